@@ -1,0 +1,1 @@
+"""Suites: their schema, their splits, and the runner."""

@@ -1,0 +1,1 @@
+"""Cohorts: reading a table, giving its columns roles, and auditing it."""

@@ -1,0 +1,18 @@
+"""The one error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A user's mistake. The message names the file, key or column, the value and the remedy."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the known names, or lists them."""
+    by_lower = {str(option).lower(): str(option) for option in known}
+    if nearest := get_close_matches(str(name).lower(), by_lower, n=1):
+        return f"Did you mean {by_lower[nearest[0]]!r}?"
+    options = list(by_lower.values())
+    more = f" and {len(options) - 20} more" if len(options) > 20 else ""
+    return f"Choose from: {', '.join(options[:20])}{more}." if options else "There is none to choose from."

@@ -1,0 +1,1 @@
+"""Learners, clinical scores, and the preparation that surrounds a fit."""

@@ -1,0 +1,1 @@
+"""Published scores, which fit nothing."""

@@ -1,0 +1,1 @@
+"""The store, and every view of it: tables, figures, the report and MLflow."""

@@ -1,0 +1,1 @@
+"""Cohorts whose true risk is known."""
