@@ -1,0 +1,1 @@
+"""Learners that fit in one module each."""
