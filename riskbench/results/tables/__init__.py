@@ -1,0 +1,1 @@
+"""From the store's records to tables of results."""
