@@ -1,0 +1,1 @@
+"""Family data: who is related to whom, and what each has had."""

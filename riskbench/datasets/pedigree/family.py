@@ -1,0 +1,95 @@
+"""A family as one array of records, and a target: a member whose risk is wanted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbench.datasets.pedigree.roles import Gene, Marker
+
+GENES: tuple[str, ...] = get_args(Gene)
+MARKERS: tuple[str, ...] = get_args(Marker)
+ONSETS = ("breast_age", "second_breast_age", "ovarian_age", "prostate_age", "pancreatic_age")
+
+NOBODY = -1
+MALE, FEMALE = 1, 2
+NEGATIVE, POSITIVE, DIRECT_NEGATIVE = 1, 2, 3
+NEVER, AGE_UNKNOWN = -1, -2
+"""In place of an age at diagnosis."""
+USUAL_BIRTH_YEAR = 1955
+"""For data without years of birth: the decade of the default incidence rates."""
+
+RECORD = np.dtype(
+    [
+        ("father", "<i4"),  # positions among the records, or NOBODY
+        ("mother", "<i4"),
+        ("twin", "<i4"),  # the first of her identical siblings, or else herself
+        ("birth_year", "<i2"),  # from here on, 0 is unknown
+        ("sex", "i1"),
+        ("age", "i1"),
+        ("dead", "?"),
+        ("ashkenazi", "?"),
+        ("tests", "i1", len(GENES)),
+        ("markers", "i1", len(MARKERS)),
+        *((onset, "i1") for onset in ONSETS),
+    ]
+)
+LINKS = ("father", "mother", "twin")
+Records = NDArray[Any]
+
+
+def blank_records(count: int) -> Records:
+    """Unrelated people of whom nothing is known."""
+    records = np.zeros(count, RECORD)
+    records["father"] = records["mother"] = NOBODY
+    records["twin"] = np.arange(count)
+    for onset in ONSETS:
+        records[onset] = NEVER
+    return records
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    records: Records
+    problem: str = ""
+    """Why it can't be scored, if so."""
+    remarks: tuple[str, ...] = ()
+    """What its file held that no model uses."""
+
+    def digest(self) -> str:
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
+        return blake2b(self.records.tobytes() + self.problem.encode(), digest_size=16).hexdigest()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Target:
+    """An item of `Patients.families`. Relatives share one `Family`, so read her record by `own_records`."""
+
+    family: Family
+    position: int
+    start_age: int | None = None
+    """The age at which she is seen, healthy. None: at her present age, with her own history."""
+    own_tests: bool = True
+
+    def digest(self) -> str:
+        return f"{self.family.digest()}:{self.position}:{self.start_age}:{self.own_tests:d}"
+
+
+def own_records(targets: list[Target]) -> Records:
+    """What a model may know of each target herself."""
+    seen = np.array([target.family.records[target.position] for target in targets], RECORD)
+    start_age = np.array([target.start_age or 0 for target in targets])
+    masked = start_age > 0
+    seen["age"][masked] = start_age[masked]
+    seen["dead"][masked] = False
+    seen["markers"][masked] = 0
+    for onset in ONSETS:
+        seen[onset][masked] = NEVER
+    seen["tests"][[not target.own_tests for target in targets]] = 0
+    return seen
