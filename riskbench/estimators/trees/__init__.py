@@ -1,0 +1,1 @@
+"""Random forest and AdaBoost, on one binning and one split search."""

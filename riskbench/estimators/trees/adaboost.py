@@ -1,0 +1,115 @@
+"""Freund and Schapire's AdaBoost, read as an additive logistic model."""
+
+from functools import partial
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.utils._param_validation import Interval
+
+from riskbench.arrays import Floats, Ints
+from riskbench.estimators.traits import declare
+from riskbench.estimators.trees.ensemble import TreeEnsemble
+from riskbench.estimators.trees.machine import entry_point
+from riskbench.estimators.trees.split import WEIGHT_UNITS, entry_of
+from riskbench.estimators.trees.tree import Grower, add_leaf_values, grow_tree, new_travellers
+
+
+def _space(trial: Any) -> dict[str, Any]:
+    return {
+        "n_estimators": trial.suggest_int("n_estimators", 50, 800, log=True),
+        "learning_rate": trial.suggest_float("learning_rate", 0.05, 1.0, log=True),
+        "max_depth": trial.suggest_int("max_depth", 1, 3),
+    }
+
+
+@declare(inputs="encoded", importance="split frequency", space=_space)
+class AdaBoost(TreeEnsemble):
+    """Grows the trees of scikit-learn's `AdaBoostClassifier`, and takes their weighted vote as log-odds.
+
+    That is the scale on which the exponential loss is least. scikit-learn divides by the sum of the
+    weights, which squeezes every risk towards one half.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **TreeEnsemble._parameter_constraints,
+        "learning_rate": [Interval(Real, 0, 2, closed="right")],
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        *,
+        learning_rate: float = 0.3,
+        max_depth: int | None = 1,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: float | str | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, labels, weight = self._weighted_rows(X, y, sample_weight)
+        grower = self._grower(X, labels, self.min_samples_leaf)
+        scratch = np.empty(len(labels)), new_travellers()
+        self._grow(grower, partial(_boost_batch, grower, X, weight, float(self.learning_rate), *scratch))
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of the event."""
+        return self._leaf_sums(self._scoring_data(X))
+
+    def _risk(self, X: Floats) -> Floats:
+        return expit(self._leaf_sums(X))
+
+
+@entry_point
+def _boost_batch(
+    grower: Grower,
+    X: Floats,
+    weight: Floats,
+    learning_rate: float,
+    shares: Floats,
+    travellers: Ints,
+    nodes: np.ndarray,
+    last_root: int,
+    bounds: Ints,
+) -> tuple[int, bool]:
+    """`weight` sums to one, and is updated in place. A leaf's value becomes its tree's signed vote."""
+    labels, n_rows = grower.labels, len(weight)
+    grown, go_on = 0, True
+    while go_on and grown + 1 < len(bounds) and bounds[grown] <= last_root:
+        for row in range(n_rows):
+            grower.entries[row] = entry_of(row, labels[row], np.int64(weight[row] * WEIGHT_UNITS) + 1)
+            shares[row] = 0
+        bounds[grown + 1] = grow_tree(grower, n_rows, nodes, bounds[grown])
+        add_leaf_values(X, nodes, bounds[grown : grown + 1], travellers, shares)
+
+        error = total = 0.0
+        for row in range(n_rows):
+            error += weight[row] * ((shares[row] > 0.5) != labels[row])
+            total += weight[row]
+        go_on = 0 < error < total / 2
+        if error == 0:  # a perfect tree ends the fit, with the odds of half a mistake
+            vote = np.log(2 * n_rows + 1)
+        else:
+            vote = learning_rate * max(np.log((total - error) / error), 0.0)
+        for number in range(bounds[grown], bounds[grown + 1]):
+            nodes[number].value = vote if nodes[number].value > 0.5 else -vote
+
+        relief = np.exp(-vote)
+        if_wrong = 1 / (error + (total - error) * relief)
+        for row in range(n_rows):
+            weight[row] *= if_wrong if (shares[row] > 0.5) != labels[row] else if_wrong * relief
+        grown += 1
+    return grown, go_on

@@ -1,0 +1,149 @@
+"""Breiman's random forest, with leaves large enough to hold a risk."""
+
+from functools import partial
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils._param_validation import StrOptions
+
+from riskbench.arrays import Floats, Ints
+from riskbench.errors import InputError
+from riskbench.estimators.traits import declare
+from riskbench.estimators.trees.ensemble import COUNT, FRACTION, TreeEnsemble
+from riskbench.estimators.trees.machine import at, below, entry_point, inner, random_bits
+from riskbench.estimators.trees.split import WEIGHT_UNITS, entry_of
+from riskbench.estimators.trees.tree import Grower, grow_tree
+
+_COIN = 1 << 32
+
+
+def _space(trial: Any) -> dict[str, Any]:
+    return {
+        "min_samples_leaf": trial.suggest_int("min_samples_leaf", 1, 200, log=True),
+        "max_features": trial.suggest_float("max_features", 0.1, 0.9),
+    }
+
+
+@declare(inputs="encoded", importance="split frequency", space=_space)
+class Forest(TreeEnsemble):
+    """The risk is the mean, over trees, of the share of cases in the patient's leaf.
+
+    Parameters are those of scikit-learn's `RandomForestClassifier`. `min_samples_leaf="auto"` grows with
+    the square root of the number of rows.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **TreeEnsemble._parameter_constraints,
+        "min_samples_leaf": [COUNT, FRACTION, StrOptions({"auto"})],
+        "bootstrap": ["boolean"],
+        "max_samples": [COUNT, FRACTION, None],
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float | str = "auto",
+        max_features: float | str | None = "sqrt",
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, labels, weight = self._weighted_rows(X, y, sample_weight)
+        n_draws = self._n_draws(len(labels))
+        leaf = self.min_samples_leaf
+        grower = self._grower(X, labels, _leaf_size(len(labels)) if isinstance(leaf, str) else leaf)
+        self.min_samples_leaf_ = grower.search.min_leaf
+        if not self.bootstrap:
+            units = np.ceil(weight * WEIGHT_UNITS).astype(np.int64).clip(1)
+        else:
+            units = np.zeros(len(labels), np.int64)
+        aliases = np.empty((len(labels) if n_draws and np.ptp(weight) else 0, 2), np.uint32)
+        if len(aliases):
+            _fill_aliases(weight * len(weight), np.argsort(weight * len(weight) >= 1), aliases)
+        self._grow(grower, partial(_grow_batch, grower, n_draws, aliases, units))
+        return self
+
+    def _n_draws(self, n_rows: int) -> int:
+        """The size of a bootstrap sample; 0 for none."""
+        if self.max_samples is None:
+            return n_rows if self.bootstrap else 0
+        if not self.bootstrap:
+            raise InputError(f"max_samples is {self.max_samples}, but bootstrap is off. Remove one of them.")
+        if isinstance(self.max_samples, Integral):
+            return int(self.max_samples)
+        return max(1, int(self.max_samples * n_rows))
+
+    def _risk(self, X: Floats) -> Floats:
+        return self._leaf_sums(X) / len(self.roots_)
+
+
+def _leaf_size(n_rows: int) -> int:
+    return max(1, round(n_rows**0.5 / 3))
+
+
+@entry_point
+def _fill_aliases(share: Floats, order: Ints, aliases: Ints) -> None:
+    """Walker's table for weighted draws: for each row, the chance to keep it and the row to take instead.
+
+    `share` has mean one, and is used up. `order` lists the rows with a share under one first.
+    """
+    donor = len(order) - 1
+    for row in order:
+        aliases[row, 0], aliases[row, 1] = 0, row
+    light = 0
+    while light < donor:
+        if share[order[donor]] < 1:  # it has given too much, and is topped up by the next
+            row = order[donor]
+            donor -= 1
+        else:
+            row = order[light]
+            light += 1
+        aliases[row, 0], aliases[row, 1] = min(max(share[row], 0.0) * _COIN, _COIN - 1), order[donor]
+        share[order[donor]] -= 1 - share[row]
+
+
+@inner
+def _draw(random: Ints, n_draws: int, aliases: Ints, times_drawn: Ints) -> None:
+    for row in range(len(times_drawn)):
+        times_drawn[row] = 0
+    for _ in range(n_draws):
+        bits = random_bits(random)
+        row = below(bits, len(times_drawn))
+        if len(aliases):
+            replaced = np.int64(np.uint32(bits) >= aliases[at(row), 0])
+            row ^= (row ^ aliases[at(row), 1]) & -replaced
+        times_drawn[at(row)] += 1
+
+
+@entry_point
+def _grow_batch(
+    grower: Grower, n_draws: int, aliases: Ints, units: Ints, nodes: np.ndarray, last_root: int, bounds: Ints
+) -> tuple[int, bool]:
+    """`units` holds each row's weight in a tree: fixed, or else the number of times that it is drawn."""
+    grown = 0
+    while grown + 1 < len(bounds) and bounds[grown] <= last_root:
+        if n_draws:
+            _draw(grower.search.random, n_draws, aliases, units)
+        n_entries = 0
+        for row in range(len(units)):
+            grower.entries[at(n_entries)] = entry_of(row, grower.labels[row], units[row])
+            n_entries += units[row] > 0
+        bounds[grown + 1] = grow_tree(grower, n_entries, nodes, bounds[grown])
+        grown += 1
+    return grown, True
