@@ -1,0 +1,1 @@
+"""Learning from sums that each site computes on its own rows."""
