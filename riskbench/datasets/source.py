@@ -18,3 +18,5 @@ class Source:
     """Validation keys that the data calls for, such as `impute`."""
     credit: str = ""
     """Whom to cite for the data."""
+    origin: str = ""
+    """What to call it in messages and reports: a file's name without its folder, or a built-in name."""

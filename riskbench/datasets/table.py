@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from riskbench.arrays import Bools, Floats, Ints
+from riskbench.datasets.labels import label_key, label_text
 from riskbench.errors import InputError, suggest
 
 
@@ -28,7 +30,7 @@ class Table:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":
         """Numbers and booleans become numeric columns, and all else categorical ones."""
-        values = np.empty(frame.shape)
+        values = np.empty(frame.shape, order="F")
         columns = []
         for position, (name, series) in enumerate(frame.items()):
             if pd.api.types.is_numeric_dtype(series):
@@ -38,7 +40,7 @@ class Table:
                 categories = series.astype("category").cat
                 values[:, position] = np.where(categories.codes < 0, np.nan, categories.codes)
                 columns.append(Column(str(name), tuple(map(str, categories.categories))))
-        return cls(values, tuple(columns))
+        return cls(np.ascontiguousarray(values), tuple(columns))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -64,6 +66,36 @@ class Table:
     def beside(self, other: "Table") -> "Table":
         return Table(np.hstack([self.values, other.values]), self.columns + other.columns)
 
+    def conform(
+        self, columns: Sequence[Column], *, keep_unseen: bool = False
+    ) -> tuple["Table", dict[str, int]]:
+        """These columns, coded as another table codes them, and for each the rows with a level that it lacks.
+
+        Such a level becomes missing, or with `keep_unseen` a further level.
+        """
+        table = self.select([column.name for column in columns])
+        if table.columns == tuple(columns):
+            return table, {}
+        values, conformed, unseen = table.values.copy(), list(columns), {}
+        for position, (ours, theirs) in enumerate(zip(table.columns, columns, strict=True)):
+            if ours == theirs:
+                continue
+            present = ~np.isnan(values[:, position])
+            distinct, codes = np.unique(values[present, position], return_inverse=True)
+            labels = [ours.levels[int(value)] if ours.levels else label_text(value) for value in distinct]
+            if theirs.levels is None:
+                values[present, position] = _as_numbers(ours.name, labels)[codes]
+                continue
+            recoded = _level_codes(labels, theirs.levels)
+            is_new = np.isnan(recoded)
+            if is_new.any():
+                unseen[ours.name] = int(is_new[codes].sum())
+            if keep_unseen:
+                recoded[is_new] = len(theirs.levels) + np.arange(is_new.sum())
+                conformed[position] = Column(ours.name, (*theirs.levels, *compress(labels, is_new)))
+            values[present, position] = recoded[codes]
+        return Table(values, tuple(conformed)), unseen
+
     def series(self, name: str) -> pd.Series:
         position = self.position(name)
         values, levels = self.values[:, position], self.columns[position].levels
@@ -75,3 +107,21 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """Floats and pandas categories."""
         return pd.DataFrame({name: self.series(name) for name in self.positions}, index=range(len(self)))
+
+
+def _level_codes(labels: Sequence[str], levels: Sequence[str]) -> Floats:
+    exact = {level: code for code, level in enumerate(levels)}
+    alike = {label_key(level): code for level, code in exact.items()}
+    return np.array([exact.get(label, alike.get(label_key(label), np.nan)) for label in labels], dtype=float)
+
+
+def _as_numbers(name: str, labels: Sequence[str]) -> Floats:
+    numbers = pd.to_numeric(pd.Series([label_key(label) for label in labels]), errors="coerce").to_numpy(
+        float
+    )
+    for label in compress(labels, ~np.isfinite(numbers)):
+        raise InputError(
+            f"Column {name!r} holds numbers in the development data, but {label!r} here. "
+            "Declare that under `missing`, or give it a number under `recode`."
+        )
+    return numbers
