@@ -1,0 +1,1 @@
+"""Bayesian logistic regression with random intercepts."""

@@ -1,0 +1,140 @@
+"""Bayesian logistic regression with a random intercept for each group."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+
+from riskbench.arrays import Floats, Ints
+from riskbench.errors import InputError
+from riskbench.estimators.glmm.posterior import Problem
+from riskbench.estimators.glmm.sampler import MAX_R_HAT, sample
+from riskbench.estimators.learners.base import Learner, checked_weights
+from riskbench.estimators.sigmoid import Mixture
+from riskbench.estimators.traits import declare
+
+_MAX_PREDICTIVE_DRAWS = 800
+_POSITIVE = [Interval(Real, 0, None, closed="neither")]
+
+
+def _space(trial: Any) -> dict[str, Any]:
+    return {"prior_sd": trial.suggest_float("prior_sd", 0.05, 10.0, log=True)}
+
+
+@declare(regression=True, space=_space)
+class BayesianGLMM(Learner):
+    """Risks are posterior means for a member of a new group, whose intercept is integrated out.
+
+    Slopes have the prior N(0, `prior_sd`²), the intercept N(0, `intercept_prior_sd`²), and the groups'
+    variance an inverse gamma. Each chain takes `n_draws`, and up to eight times as many until every
+    parameter has `min_ess` effective draws.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "prior_sd": _POSITIVE,
+        "intercept_prior_sd": _POSITIVE,
+        "variance_shape": _POSITIVE,
+        "variance_scale": _POSITIVE,
+        "n_chains": [Interval(Integral, 1, 64, closed="both")],
+        "n_draws": [Interval(Integral, 10, 100_000, closed="both")],
+        "min_ess": [Interval(Real, 0, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        prior_sd: float = 5.0,
+        intercept_prior_sd: float = 5.0,
+        variance_shape: float = 1.0,
+        variance_scale: float = 1.0,
+        n_chains: int = 4,
+        n_draws: int = 200,
+        min_ess: float = 200,
+        random_state: Any = None,
+    ):
+        self.prior_sd = prior_sd
+        self.intercept_prior_sd = intercept_prior_sd
+        self.variance_shape = variance_shape
+        self.variance_scale = variance_scale
+        self.n_chains = n_chains
+        self.n_draws = n_draws
+        self.min_ess = min_ess
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        X, labels, weight = self._training_data(X, y, sample_weight)
+        codes = None if groups is None else _group_codes(groups, checked_weights(sample_weight, len(y)) > 0)
+        if codes is None:
+            X, labels, weight = _merge_equal_rows(X, labels, weight)
+        else:
+            # Heavy rows would pass for a large family in which all agree, and inflate the variance.
+            order = np.argsort(codes, kind="stable")
+            X, labels, weight, codes = X[order], labels[order], weight[order] / weight.mean(), codes[order]
+
+        centre = weight @ X / weight.sum()
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        problem = self._problem(X, labels, weight, codes, centre)
+        chains, r_hat, ess = sample(problem, self.n_chains, self.n_draws, self.min_ess, rng)
+        self.diagnostics_ = {"r_hat": r_hat, "ess": ess}
+        if r_hat > MAX_R_HAT:
+            message = f"The chains disagree (R-hat {r_hat:.2f}). Raise n_draws, or lower prior_sd."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._summarise(chains, centre)
+        return self
+
+    def _problem(self, X: Floats, y: Ints, weight: Floats, codes: Ints | None, centre: Floats) -> Problem:
+        """Centred columns keep single precision exact enough. The prior stays on the uncentred intercept."""
+        columns = np.ones((X.shape[1] + 1, len(X)), np.float32)
+        np.subtract(X.T, centre[:, None], out=columns[1:])
+        to_intercept = np.append(1, -centre)
+        precision = np.diag(np.append(0, np.full(len(centre), float(self.prior_sd) ** -2)))
+        precision += np.outer(to_intercept, to_intercept) / self.intercept_prior_sd**2
+        return Problem(
+            columns,
+            y.astype(np.float32),
+            weight.astype(np.float32),
+            np.asarray([] if codes is None else codes, np.uint32),
+            precision,
+            float(self.variance_shape),
+            float(self.variance_scale),
+        )
+
+    def _summarise(self, chains: Floats, centre: Floats) -> None:
+        end = len(centre) + 1
+        grouped = chains.shape[2] > end
+        pooled = np.concatenate(chains)
+        kept = pooled[:: -(-len(pooled) // _MAX_PREDICTIVE_DRAWS)]
+        self.mixture_ = Mixture(centre, kept[:, 0], kept[:, 1:end], np.exp(kept[:, end]) if grouped else None)
+
+        self.draws_ = chains.copy()  # chains × draws × (intercept, slopes, and the variance if any)
+        self.draws_[..., 0] -= chains[..., 1:end] @ centre
+        self.draws_[..., end:] = np.exp(2 * chains[..., end:])
+        mean = self.draws_.mean(axis=(0, 1))
+        self.intercept_, self.coef_ = mean[:1], mean[None, 1:end]
+        self.terms_ = {"group variance": float(mean[end])} if grouped else {}
+
+    def _risk(self, X: Floats) -> Floats:
+        return expit(self.mixture_.log_odds(X))
+
+
+def _group_codes(groups: Any, kept: np.ndarray) -> Ints | None:
+    """Codes from 0, or None where the data can't tell a variance: one group, or one row in each."""
+    groups = np.asarray(groups)
+    if groups.shape != kept.shape:
+        raise InputError(f"groups has shape {groups.shape}; give one group for each of the {len(kept)} rows.")
+    names, codes = np.unique(groups[kept], return_inverse=True)
+    return codes if 1 < len(names) < len(codes) else None
+
+
+def _merge_equal_rows(X: Floats, y: Ints, weight: Floats) -> tuple[Floats, Ints, Floats]:
+    """Clinical tables repeat themselves, and every gradient costs a pass over the rows."""
+    rows = np.column_stack([X, y])
+    as_bytes = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
+    _, first, merged = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return X[first], y[first], np.bincount(merged, weight)
