@@ -5,8 +5,9 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
-from sklearn.utils._param_validation import Interval
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Floats, Ints
 from riskbench.estimators.traits import declare
@@ -30,18 +31,23 @@ class AdaBoost(TreeEnsemble):
 
     That is the scale on which the exponential loss is least. scikit-learn divides by the sum of the
     weights, which squeezes every risk towards one half.
+
+    With few events the vote alone understates risk, so `fit_intercept` adds the constant that makes the
+    mean training risk right. `learning_rate="auto"` grows with the square root of the number of events.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **TreeEnsemble._parameter_constraints,
-        "learning_rate": [Interval(Real, 0, 2, closed="right")],
+        "learning_rate": [Interval(Real, 0, 2, closed="right"), StrOptions({"auto"})],
+        "fit_intercept": ["boolean"],
     }
 
     def __init__(
         self,
         n_estimators: int = 200,
         *,
-        learning_rate: float = 0.3,
+        learning_rate: float | str = "auto",
+        fit_intercept: bool = True,
         max_depth: int | None = 1,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
@@ -51,6 +57,7 @@ class AdaBoost(TreeEnsemble):
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
+        self.fit_intercept = fit_intercept
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
@@ -61,31 +68,48 @@ class AdaBoost(TreeEnsemble):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, labels, weight = self._weighted_rows(X, y, sample_weight)
         grower = self._grower(X, labels, self.min_samples_leaf)
-        scratch = np.empty(len(labels)), new_travellers()
-        self._grow(grower, partial(_boost_batch, grower, X, weight, float(self.learning_rate), *scratch))
+        rate = self.learning_rate
+        self.learning_rate_ = _learning_rate(labels) if isinstance(rate, str) else float(rate)
+        margin, scratch = np.zeros(len(labels)), (np.empty(len(labels)), new_travellers())
+        self._grow(
+            grower, partial(_boost_batch, grower, X, self.learning_rate_, weight.copy(), margin, *scratch)
+        )
+        self.offset_ = _offset(margin, labels, weight) if self.fit_intercept else 0.0
         return self
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of the event."""
-        return self._leaf_sums(self._scoring_data(X))
+        return self._leaf_sums(self._scoring_data(X)) + self.offset_
 
     def _risk(self, X: Floats) -> Floats:
-        return expit(self._leaf_sums(X))
+        return expit(self._leaf_sums(X) + self.offset_)
+
+
+def _learning_rate(labels: Ints) -> float:
+    """Over 200 stumps, this keeps the calibration slope near one on simulated cohorts."""
+    return min(float(np.bincount(labels).min()) ** 0.5 / 40, 1.0)
+
+
+def _offset(margin: Floats, labels: Ints, weight: Floats) -> float:
+    prevalence = np.clip(weight @ labels, 1e-12, 1 - 1e-12)
+    low, high = logit(prevalence) - margin.max() - 1, logit(prevalence) - margin.min() + 1
+    return brentq(lambda offset: weight @ expit(margin + offset) - prevalence, low, high, xtol=1e-9)
 
 
 @entry_point
 def _boost_batch(
     grower: Grower,
     X: Floats,
-    weight: Floats,
     learning_rate: float,
+    weight: Floats,
+    margin: Floats,
     shares: Floats,
     travellers: Ints,
     nodes: np.ndarray,
     last_root: int,
     bounds: Ints,
 ) -> tuple[int, bool]:
-    """`weight` sums to one, and is updated in place. A leaf's value becomes its tree's signed vote."""
+    """Updates `weight`, which sums to one, and `margin`. A leaf's value becomes its tree's signed vote."""
     labels, n_rows = grower.labels, len(weight)
     grown, go_on = 0, True
     while go_on and grown + 1 < len(bounds) and bounds[grown] <= last_root:
@@ -111,5 +135,6 @@ def _boost_batch(
         if_wrong = 1 / (error + (total - error) * relief)
         for row in range(n_rows):
             weight[row] *= if_wrong if (shares[row] > 0.5) != labels[row] else if_wrong * relief
+            margin[row] += vote if shares[row] > 0.5 else -vote
         grown += 1
     return grown, go_on

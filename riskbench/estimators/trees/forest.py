@@ -30,7 +30,7 @@ class Forest(TreeEnsemble):
     """The risk is the mean, over trees, of the share of cases in the patient's leaf.
 
     Parameters are those of scikit-learn's `RandomForestClassifier`. `min_samples_leaf="auto"` grows with
-    the square root of the number of rows.
+    the square root of the number of rows, and is larger where events are rare.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -67,7 +67,7 @@ class Forest(TreeEnsemble):
         X, labels, weight = self._weighted_rows(X, y, sample_weight)
         n_draws = self._n_draws(len(labels))
         leaf = self.min_samples_leaf
-        grower = self._grower(X, labels, _leaf_size(len(labels)) if isinstance(leaf, str) else leaf)
+        grower = self._grower(X, labels, _leaf_size(labels) if isinstance(leaf, str) else leaf)
         self.min_samples_leaf_ = grower.search.min_leaf
         if not self.bootstrap:
             units = np.ceil(weight * WEIGHT_UNITS).astype(np.int64).clip(1)
@@ -93,8 +93,13 @@ class Forest(TreeEnsemble):
         return self._leaf_sums(X) / len(self.roots_)
 
 
-def _leaf_size(n_rows: int) -> int:
-    return max(1, round(n_rows**0.5 / 3))
+def _leaf_size(labels: Ints) -> int:
+    """Rows enough for a leaf to expect √events / 7 events.
+
+    At most 1,000 leaves a tree keep time linear in the rows, and the fitted forest small.
+    """
+    n_leaves = min(7 * np.bincount(labels).min() ** 0.5, 1000)
+    return max(1, round(len(labels) / n_leaves))
 
 
 @entry_point
