@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
@@ -95,13 +94,11 @@ class BaggedElasticNet(Learner):
         rows, row_weight = _stand_ins(classes, weight, _MAX_SCALE_ROWS, rng)
         voters = np.ascontiguousarray(_outside(bags, rows, len(y)).T)
         voters[~voters.any(axis=1)] = True  # a row that is in every bag
-        self.shift_, self.slope_ = fit_risk_scale(
-            self.mixture_.log_odds(X[rows], voters), y[rows], row_weight
-        )
+        self.scale_ = fit_risk_scale(self.mixture_.log_odds(X[rows], voters), y[rows], row_weight)
         self.diagnostics_ = {
             "median_alpha": float(np.median(self.alphas_)),
             "mean_selected": np.count_nonzero(self.coefs_) / self.n_estimators,
-            "out_of_bag_slope": self.slope_,
+            "out_of_bag_slope": self.scale_.slope,
         }
         return self
 
@@ -116,14 +113,11 @@ class BaggedElasticNet(Learner):
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of the risk."""
-        return self._log_odds(self._scoring_data(X))
-
-    def _log_odds(self, X: Floats) -> Floats:
-        score = self.mixture_.log_odds(X)
-        return self.shift_ + self.slope_ * score
+        X = self._scoring_data(X)
+        return self.scale_.intercept + self.scale_.slope * self.mixture_.log_odds(X)
 
     def _risk(self, X: Floats) -> Floats:
-        return expit(self._log_odds(X))
+        return self.scale_(self.mixture_.log_odds(X))
 
     @property
     def feature_importances_(self) -> Floats:

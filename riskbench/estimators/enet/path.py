@@ -47,7 +47,7 @@ def make_bag(X: Floats, y: Ints, rows: Ints, counts: Floats, centre: Floats) -> 
 
 
 def largest_penalty(bag: Bag, l1_ratio: float) -> float:
-    """The least penalty that keeps every slope at zero. As in glmnet, a ridge borrows it from a near-ridge."""
+    """The least penalty that keeps every slope at zero. A ridge has none, and gets glmnet's stand-in."""
     pull = np.abs(bag.columns @ (bag.weight * (bag.y - bag.y @ bag.weight))).max()
     return max(float(pull), 1e-6) * (1 + 1e-5) / max(l1_ratio, 1e-3)
 

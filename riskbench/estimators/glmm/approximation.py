@@ -82,7 +82,7 @@ def refined(problem: Problem, frame: Frame, draws: Floats, worth: float) -> Fram
 
 
 def _inverse_root(precision: Floats) -> Floats:
-    """R with R Rᵀ the inverse. Collinear columns of any magnitude must not break it, as they would Cholesky's."""
+    """R with R Rᵀ the inverse. Unlike Cholesky's method, it survives large collinear columns."""
     unit = np.abs(np.diag(precision)) ** -0.5
     values, vectors = np.linalg.eigh(precision * np.outer(unit, unit))
     return unit[:, None] * vectors / np.sqrt(values.clip(1e-14))

@@ -1,4 +1,4 @@
-"""Whether Markov chains have mixed, as in Gelman et al., Bayesian Data Analysis, 3rd edition, 11.4 and 11.5."""
+"""Whether Markov chains have mixed: the split R-hat and effective sample size of Gelman and others."""
 
 import numpy as np
 

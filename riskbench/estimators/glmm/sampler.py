@@ -1,4 +1,4 @@
-"""Split Hamiltonian Monte Carlo (Shahbaba et al. 2014).
+"""Split Hamiltonian Monte Carlo.
 
 Under N(0, I) a trajectory is a rotation, and a quarter turn gives an independent draw. So only the
 posterior's departure from N(0, I) is integrated numerically, and a draw takes few gradients. A Metropolis
