@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from riskbench.arrays import Floats
+from riskbench.datasets.expressions import columns_in
+from riskbench.datasets.pedigree.roles import PedigreeRoles
 from riskbench.datasets.source import Source
 from riskbench.simulate.prevalence import logistic_risk
 
@@ -40,7 +42,9 @@ def mask(
 ) -> pd.DataFrame:
     """The frame, with a share `rate` of each maskable column blanked."""
     frame, settings = source.frame.copy(), source.settings
-    roles = [settings.get(role) for role in _ROLES] + list(settings.get("pedigree", {}).values())
+    roles = [settings.get(role) for role in _ROLES]
+    if "pedigree" in settings:
+        roles += _pedigree_structure(PedigreeRoles.model_validate(settings["pedigree"]))
     columns = [name for name in frame if name not in ("true_risk", *roles, *rules.spare)]
     if rate == 0:
         return frame
@@ -61,6 +65,13 @@ def mask(
         column = frame[name].astype(float) if pd.api.types.is_bool_dtype(frame[name]) else frame[name]
         frame[name] = column.mask(gap)
     return frame
+
+
+def _pedigree_structure(roles: PedigreeRoles) -> list[str]:
+    """All its columns but tests and markers. In the others a blank means "none", or breaks the family."""
+    results = {*roles.tests.values(), *roles.markers.values()}
+    structure = [name for name in roles.columns().values() if name not in results]
+    return structure + (columns_in(roles.targets) if roles.targets else [])
 
 
 def _rising_with(column: pd.Series, rate: float) -> Floats:

@@ -7,8 +7,9 @@ A family is a function `family(rng, n=..., prevalence=None, **own) -> Source`.
 - The frame has a column `true_risk`: the chance of the event under the default settings, horizon included. In
   family data it is blank for those who are only relatives.
 - `settings` holds dataset keys as in a suite file, `outcome` at least.
-- `missing` and `imputed` mask every column that has no role in `settings`, and the `time` of those who are
-  only relatives. Decorate the family with `masking.masks(...)` to spare columns.
+- `missing` and `imputed` mask every column that has no role in `settings`. In family data they also mask gene
+  tests, tumour markers and the `time` of those who are only relatives. Decorate the family with
+  `masking.masks(spare=...)` to keep columns complete.
 - `null` shuffles `outcome`, `time`, `potential_time` and `weight` as one among the rows that have a true
   risk, which becomes their mean. A family for which that won't do, say because its follow-up starts at
   differing ages, takes a parameter `null: bool = False` and draws the independent outcome itself.
@@ -87,8 +88,8 @@ def _checked(name: str, params: Mapping[str, Any], types: dict[str, Any]) -> dic
             raise InputError(f"The simulator {name!r} has no parameter {key!r}. {remedy}")
         config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
         try:
-            for expected in (_COMMON_TYPES.get(key, Any), types[key]):
-                checked[key] = TypeAdapter(expected, config=config).validate_python(value)
+            common = TypeAdapter(_COMMON_TYPES.get(key, Any)).validate_python(value)
+            checked[key] = TypeAdapter(types[key], config=config).validate_python(common)
         except ValidationError as error:
             problem = error.errors()[0]["msg"]
             raise InputError(f"The simulator {name!r} can't take {key} = {value!r}. {problem}.") from None
