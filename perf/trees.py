@@ -52,7 +52,7 @@ MODELS = {"rf": (Forest, RandomForestClassifier), "adaboost": (AdaBoost, AdaBoos
 STUMPS = {"n_estimators": 200, "learning_rate": 1.0}
 CASES = [
     ("rf", "mixed", 1_200, {"n_estimators": 500, "min_samples_leaf": 1}),
-    ("rf", "mixed", 1_200, {"n_estimators": 500, "min_samples_leaf": 12}),
+    ("rf", "mixed", 1_200, {"n_estimators": 500, "min_samples_leaf": 10}),
     ("rf", "mixed, SMOTE", 1_200, {"n_estimators": 500, "min_samples_leaf": 1}),
     ("rf", "mixed, weighted", 1_200, {"n_estimators": 500, "min_samples_leaf": 1}),
     ("rf", "mixed", 30_000, {"n_estimators": 50, "min_samples_leaf": 1}),
@@ -84,6 +84,13 @@ def measure(model, job, repeats):
     return seconds, roc_auc_score(y, risks[0])
 
 
+def growth_row(name):
+    """Default settings, from 100,000 rows to a million."""
+    model = MODELS[name][0](random_state=1)
+    small, large = (measure(model, make_job("mixed, weighted", n_rows), 1)[0] for n_rows in (10**5, 10**6))
+    return [name, f"{small:.2f}", f"{large:.1f}", f"{large / small:.1f}×"]
+
+
 def main():
     rows = []
     for name, data, n_rows, settings in CASES:
@@ -95,6 +102,8 @@ def main():
         rows.append([name, data, f"{n_rows:,}", described, *figures])
     header = ["Model", "Data", "Rows", "Settings", "scikit-learn, s", "Ours, s", "Ratio"]
     print_table([*header, "scikit-learn's AUC", "Our AUC"], rows)
+    print()
+    print_table(["Model", "100,000 rows, s", "1,000,000 rows, s", "Growth"], [*map(growth_row, MODELS)])
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ from riskbench.estimators.trees.machine import entry_point
 from riskbench.estimators.trees.split import WEIGHT_UNITS, entry_of
 from riskbench.estimators.trees.tree import Grower, add_leaf_values, grow_tree, new_travellers
 
+# Less than this would overflow the odds.
+_NO_ERROR = 1e-300
+
 
 def _space(trial: Any) -> dict[str, Any]:
     return {
@@ -38,7 +41,7 @@ class AdaBoost(TreeEnsemble):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **TreeEnsemble._parameter_constraints,
-        "learning_rate": [Interval(Real, 0, 2, closed="right"), StrOptions({"auto"})],
+        "learning_rate": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
         "fit_intercept": ["boolean"],
     }
 
@@ -123,8 +126,8 @@ def _boost_batch(
         for row in range(n_rows):
             error += weight[row] * ((shares[row] > 0.5) != labels[row])
             total += weight[row]
-        go_on = 0 < error < total / 2
-        if error == 0:  # a perfect tree ends the fit, with the odds of half a mistake
+        go_on = _NO_ERROR < error < total / 2
+        if error <= _NO_ERROR:  # a perfect tree ends the fit, with the odds of half a mistake
             vote = np.log(2 * n_rows + 1)
         else:
             vote = learning_rate * max(np.log((total - error) / error), 0.0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import ceil, isqrt, log2
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,8 +25,8 @@ from riskbench.estimators.trees.tree import (
 
 COUNT = Interval(Integral, 1, None, closed="left")
 FRACTION = Interval(RealNotInt, 0, 1, closed="right")
-# A kernel can't be interrupted, so it returns after about this many rows × trees.
-_BATCH_WORK = 2_000_000
+# A kernel can't be interrupted, so it returns after about this many rows × columns × trees.
+_BATCH_WORK = 20_000_000
 _BATCH_NODES = 32_768
 
 
@@ -66,7 +66,8 @@ class TreeEnsemble(Learner):
         factors = {str(label): 1.0 for label in self.classes_}
         names = {label: str(label) for label in self.classes_}
         factors |= {names.get(label, str(label)): factor for label, factor in given.items()}
-        if len(factors) != 2 or not all(0 < factor < np.inf for factor in factors.values()):
+        positive = all(isinstance(factor, Real) and 0 < float(factor) < np.inf for factor in factors.values())
+        if len(factors) != 2 or not positive:
             classes = " and ".join(names.values())
             raise InputError(f"class_weight is {given}. Give positive weights for the classes {classes}.")
         return np.array(list(factors.values()), float)
@@ -89,7 +90,7 @@ class TreeEnsemble(Learner):
         returns how many it grew, and whether more would be of use.
         """
         nodes = np.empty(_BATCH_NODES + most_nodes(grower), NODE)
-        batch_size = max(1, _BATCH_WORK // len(grower.labels))
+        batch_size = max(1, _BATCH_WORK // (len(grower.labels) * grower.search.max_features))
         batches, sizes = [], []
         wanted, go_on = self.n_estimators, True
         while wanted and go_on:

@@ -5,17 +5,16 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Floats, Ints
 from riskbench.errors import InputError
 from riskbench.estimators.traits import declare
+from riskbench.estimators.trees.draws import alias_table, draw_rows
 from riskbench.estimators.trees.ensemble import COUNT, FRACTION, TreeEnsemble
-from riskbench.estimators.trees.machine import at, below, entry_point, inner, random_bits
-from riskbench.estimators.trees.split import WEIGHT_UNITS, entry_of
+from riskbench.estimators.trees.machine import at, entry_point
+from riskbench.estimators.trees.split import MOST_ROWS, WEIGHT_UNITS, entry_of
 from riskbench.estimators.trees.tree import Grower, grow_tree
-
-_COIN = 1 << 32
 
 
 def _space(trial: Any) -> dict[str, Any]:
@@ -37,7 +36,7 @@ class Forest(TreeEnsemble):
         **TreeEnsemble._parameter_constraints,
         "min_samples_leaf": [COUNT, FRACTION, StrOptions({"auto"})],
         "bootstrap": ["boolean"],
-        "max_samples": [COUNT, FRACTION, None],
+        "max_samples": [Interval(Integral, 1, MOST_ROWS, closed="both"), FRACTION, None],
     }
 
     def __init__(
@@ -69,13 +68,8 @@ class Forest(TreeEnsemble):
         leaf = self.min_samples_leaf
         grower = self._grower(X, labels, _leaf_size(labels) if isinstance(leaf, str) else leaf)
         self.min_samples_leaf_ = grower.search.min_leaf
-        if not self.bootstrap:
-            units = np.ceil(weight * WEIGHT_UNITS).astype(np.int64).clip(1)
-        else:
-            units = np.zeros(len(labels), np.int64)
-        aliases = np.empty((len(labels) if n_draws and np.ptp(weight) else 0, 2), np.uint32)
-        if len(aliases):
-            _fill_aliases(weight * len(weight), np.argsort(weight * len(weight) >= 1), aliases)
+        aliases = alias_table(weight) if n_draws and np.ptp(weight) else np.empty((0, 2), np.uint32)
+        units = (weight * WEIGHT_UNITS).astype(np.int64) + 1
         self._grow(grower, partial(_grow_batch, grower, n_draws, aliases, units))
         return self
 
@@ -103,40 +97,6 @@ def _leaf_size(labels: Ints) -> int:
 
 
 @entry_point
-def _fill_aliases(share: Floats, order: Ints, aliases: Ints) -> None:
-    """Walker's table for weighted draws: for each row, the chance to keep it and the row to take instead.
-
-    `share` has mean one, and is used up. `order` lists the rows with a share under one first.
-    """
-    donor = len(order) - 1
-    for row in order:
-        aliases[row, 0], aliases[row, 1] = 0, row
-    light = 0
-    while light < donor:
-        if share[order[donor]] < 1:  # it has given too much, and is topped up by the next
-            row = order[donor]
-            donor -= 1
-        else:
-            row = order[light]
-            light += 1
-        aliases[row, 0], aliases[row, 1] = min(max(share[row], 0.0) * _COIN, _COIN - 1), order[donor]
-        share[order[donor]] -= 1 - share[row]
-
-
-@inner
-def _draw(random: Ints, n_draws: int, aliases: Ints, times_drawn: Ints) -> None:
-    for row in range(len(times_drawn)):
-        times_drawn[row] = 0
-    for _ in range(n_draws):
-        bits = random_bits(random)
-        row = below(bits, len(times_drawn))
-        if len(aliases):
-            replaced = np.int64(np.uint32(bits) >= aliases[at(row), 0])
-            row ^= (row ^ aliases[at(row), 1]) & -replaced
-        times_drawn[at(row)] += 1
-
-
-@entry_point
 def _grow_batch(
     grower: Grower, n_draws: int, aliases: Ints, units: Ints, nodes: np.ndarray, last_root: int, bounds: Ints
 ) -> tuple[int, bool]:
@@ -144,7 +104,7 @@ def _grow_batch(
     grown = 0
     while grown + 1 < len(bounds) and bounds[grown] <= last_root:
         if n_draws:
-            _draw(grower.search.random, n_draws, aliases, units)
+            draw_rows(grower.search.random, n_draws, aliases, units)
         n_entries = 0
         for row in range(len(units)):
             grower.entries[at(n_entries)] = entry_of(row, grower.labels[row], units[row])

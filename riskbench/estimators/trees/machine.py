@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from riskbench.jit import kernel
@@ -77,3 +78,18 @@ def random_bits(state: np.ndarray) -> np.uint64:
 def below(bits: np.uint64, limit: int) -> np.int64:
     """Turns the upper half of a random word into a number from 0 to `limit` - 1."""
     return np.int64(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Asks for an element ahead of its use. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        option = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [data.type, option, option, option])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.gep(data, [args[1]]), option(0), option(3), option(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit

@@ -18,6 +18,7 @@ from riskbench.estimators.trees.machine import (
     float_bits,
     inner,
     lowest_bit,
+    prefetch,
     random_bits,
     take_flags,
 )
@@ -27,6 +28,8 @@ LOW_BITS = (1 << WEIGHT_SHIFT) - 1
 # Real weights are scaled to this sum, which leaves room for rounding each of them up.
 WEIGHT_UNITS = 1 << 36
 MOST_ROWS = 1 << (WEIGHT_SHIFT - 1)
+# A large table outgrows the caches, so codes are fetched this many entries early.
+LOOK_AHEAD = 32
 
 # Columns are tallied three at a time, in one pass over the rows. A slot is a bin of one of the three.
 _LANES = 3
@@ -130,6 +133,7 @@ def _fill_histogram(
     for place in range(start, stop):
         entry = entries[at(place)]
         row_start = row_of(entry) * bins.row_step
+        prefetch(bins.codes, row_of(entries[at(place + LOOK_AHEAD)]) * bins.row_step + offsets[0])
         for lane in range(_LANES):
             if lane < lanes:
                 slot = lane * BINS + bins.codes[at(row_start + offsets[lane])]

@@ -7,7 +7,15 @@ import numpy as np
 from riskbench.arrays import Floats, Ints
 from riskbench.estimators.trees.bins import BINS, Bins
 from riskbench.estimators.trees.machine import at, entry_point, inner
-from riskbench.estimators.trees.split import LOW_BITS, WEIGHT_SHIFT, Search, best_split, row_of, tally_of
+from riskbench.estimators.trees.split import (
+    LOOK_AHEAD,
+    LOW_BITS,
+    WEIGHT_SHIFT,
+    Search,
+    best_split,
+    row_of,
+    tally_of,
+)
 
 # A row moves `jump` nodes on, and one more if its value is above the threshold. A leaf has no jump and
 # an infinite threshold, so a row that has reached it stays there.
@@ -41,7 +49,7 @@ def new_grower(bins: Bins, search: Search, labels: Ints, max_depth: int, min_spl
         labels.astype(np.uint8),
         max_depth,
         max(min_split, 2 * search.min_leaf),
-        entries=np.empty(2 * n_rows, np.int64),
+        entries=np.zeros(2 * n_rows + LOOK_AHEAD, np.int64),
         pending=np.empty((max_depth + 2, 5), np.int64),
         splits=np.zeros(n_columns, np.int64),
     )
