@@ -31,7 +31,7 @@ from riskbench.simulate import SIMULATORS, VARIANTS
 from riskbench.simulate.masking import Masks, Mechanism, mask
 
 _IMPUTATION = {"missing": "unknown", "imputed": "multiple"}
-_COMMON_TYPES = {
+_COMMON_TYPES: dict[str, Any] = {
     "n": Annotated[int, Field(ge=1, le=MAX_ROWS)],
     "prevalence": Annotated[float, Field(gt=0, lt=1)] | None,
 }
