@@ -33,9 +33,9 @@ def single_precision(X: Floats) -> Floats:
 def rank_into_bins(X: Floats) -> Bins:
     """`X` is float32. A column with up to 256 distinct values loses nothing."""
     n_rows, n_columns = X.shape
-    steps = (n_columns, 1) if n_columns <= _NARROW else (1, n_rows)
+    row_step, column_step = (n_columns, 1) if n_columns <= _NARROW else (1, n_rows)
     lowest, highest = np.full((2, n_columns, BINS), np.inf, np.float32)
-    bins = Bins(np.empty(X.size, np.uint8), *steps, lowest, highest)
+    bins = Bins(np.empty(X.size, np.uint8), row_step, column_step, lowest, highest)
     for column in range(n_columns):
         values = np.ascontiguousarray(X[:, column])
         distinct, counts = np.unique(values, return_counts=True)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from riskbench.jit import kernel
 
@@ -17,6 +16,9 @@ inner = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, force
 
 # An unsigned index spares numba's test for a negative one.
 at = np.uint64
+
+# numba supplies an intrinsic's first argument, which its type hints don't say.
+intrinsic: Any = extending.intrinsic
 
 _WORD = ir.IntType(64)
 
