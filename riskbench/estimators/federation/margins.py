@@ -14,8 +14,10 @@ from riskbench.estimators.federation.sites import Question, Rows, Sites, Sums
 class Totals(Question):
     """The weight of each outcome and of each level, and each column's sum over its known values."""
 
+    weighted: bool
+
     def sums(self, rows: Rows, at: Floats) -> Sums:
-        values, weight = rows.table.values, rows.weight
+        values, weight = rows.table.values, _weight(rows, self.weighted)
         known = ~np.isnan(values)
         filled = np.where(known, values, 0.0)
         levels = [
@@ -24,10 +26,11 @@ class Totals(Question):
             if column.levels
         ]
         return {
-            "outcomes": np.bincount(rows.y, weight, 2),
+            "outcomes": np.bincount(rows.y, rows.weight, 2),
+            "all": weight.sum(keepdims=True),
             "known": weight @ known,
             "sum": weight @ filled,
-            "fractional": (filled != np.round(filled)).any(axis=0).astype(float),
+            "fractional": (weight @ (filled != np.round(filled)) > 0).astype(float),
             "levels": np.concatenate([np.empty(0), *levels]),
         }
 
@@ -36,9 +39,11 @@ class Totals(Question):
 class Squares(Question):
     """Squared distances from the common means. Raw squares would save a round, and lose the digits."""
 
+    weighted: bool
+
     def sums(self, rows: Rows, at: Floats) -> Sums:
         squares = (rows.table.values - at) ** 2
-        return {"squares": rows.weight @ np.where(np.isnan(squares), 0.0, squares)}
+        return {"squares": _weight(rows, self.weighted) @ np.where(np.isnan(squares), 0.0, squares)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,7 @@ class Margins:
     columns: tuple[Column, ...]
     outcomes: Floats
     """The weight of controls and of cases."""
+    all: float
     known: Floats
     mean: Floats
     squares: Floats
@@ -55,8 +61,8 @@ class Margins:
     """A categorical column's position → the weight of each level."""
 
 
-def agree_margins(sites: Sites) -> Margins:
-    totals = sites.total(Totals())
+def agree_margins(sites: Sites, *, weighted: bool) -> Margins:
+    totals = sites.total(Totals(weighted))
     if not totals["outcomes"].all():
         raise InputError("The training rows hold only one class; both cases and controls are needed.")
     mean = totals["sum"] / np.where(totals["known"] > 0, totals["known"], 1.0)
@@ -65,6 +71,12 @@ def agree_margins(sites: Sites) -> Margins:
         if column.levels is not None:
             levels[j] = totals["levels"][start : start + len(column.levels)]
             start += len(column.levels)
-    squares = sites.total(Squares(), mean)["squares"]
+    squares = sites.total(Squares(weighted), mean)["squares"]
     whole = totals["fractional"] == 0
-    return Margins(sites.columns, totals["outcomes"], totals["known"], mean, squares, whole, levels)
+    return Margins(
+        sites.columns, totals["outcomes"], totals["all"][0], totals["known"], mean, squares, whole, levels
+    )
+
+
+def _weight(rows: Rows, weighted: bool) -> Floats:
+    return rows.weight if weighted else np.ones(len(rows))

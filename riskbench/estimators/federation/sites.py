@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbench.arrays import Floats, Ints
+from riskbench.arrays import Bools, Floats, Ints
 from riskbench.datasets.table import Column, Table
 
 Sums = dict[str, Floats]
@@ -18,7 +18,7 @@ NOWHERE: Floats = np.empty(0)
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """One site's patients: predictors, 0/1 outcomes and weights above zero."""
+    """One site's patients: predictors, 0/1 outcomes and weights. A censored patient has weight zero."""
 
     table: Table
     y: Ints
@@ -27,10 +27,18 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
+    def take(self, rows: Bools) -> "Rows":
+        return Rows(self.table.take(rows), self.y[rows], self.weight[rows])
+
 
 @dataclass(frozen=True)
 class Question(ABC):
     """Its fields are plain values, so it can travel. It is often asked again at new parameters."""
+
+    @property
+    def n_parameters(self) -> int:
+        """The size of the largest table or regression that it serves. Too large a one restates the rows."""
+        return 0
 
     def prepare(self, rows: Rows) -> Any:
         """The work that no parameter changes. It is kept at the site while the question stays the same."""
@@ -56,12 +64,14 @@ class Sites(ABC):
     """All that a federable learner can reach."""
 
     columns: tuple[Column, ...]
+    rounds = 0
 
     @abstractmethod
     def answers(self, question: Question, at: Floats) -> list[Sums]:
         """One from every site, in a fixed order, or an error."""
 
     def total(self, question: Question, at: Floats = NOWHERE) -> Sums:
+        self.rounds += 1
         first, *others = self.answers(question, at)
         return {name: sum((other[name] for other in others), part) for name, part in first.items()}
 

@@ -27,6 +27,10 @@ class ExpectedCounts(Question):
     nodes: tuple[Node, ...]
     parents: Parents
 
+    @property
+    def n_parameters(self) -> int:
+        return int(np.diff(graph_of(self.nodes, self.parents).starts).max())
+
     def prepare(self, rows: Rows) -> tuple[Evidence, Floats, Floats]:
         graph = graph_of(self.nodes, self.parents)
         patterns, weight = _patterns(rows, self.nodes)
@@ -53,6 +57,10 @@ class OwnTables(Question):
     max_iter: int
     tol: float
 
+    @property
+    def n_parameters(self) -> int:
+        return self.counts.n_parameters
+
     def sums(self, rows: Rows, at: Floats) -> Sums:
         tables, _, converged = run_em(LocalSites([rows]), self.counts, at, self.max_iter, self.tol)
         weight = rows.weight.sum(keepdims=True)
@@ -77,15 +85,10 @@ def learn_network(
     sites: Sites, settings: Any, average: bool = False, rows: Rows | None = None
 ) -> tuple[Network, dict[str, float]]:
     """A network and its diagnostics. `settings` is a BayesNet; only the PC algorithm needs `rows`."""
-    if settings.structure == "pc" and rows is None:
-        raise InputError(
-            'bayes_net: structure = "pc" can\'t be federated, since its many tests would add up to the rows. '
-            "Give the arcs, or learn them at one site first."
-        )
     names = [column.name for column in sites.columns]
     outcome = Node(_free_name("outcome", names), levels=("no event", "event"))
     parents = () if settings.structure == "pc" else named_parents(settings.structure, [*names, outcome.name])
-    margins = agree_margins(sites)
+    margins = agree_margins(sites, weighted=True)
     predictors, weights = agree_nodes(sites, margins, settings.bins)
     nodes = (*predictors, outcome)
     if rows is not None and not parents:

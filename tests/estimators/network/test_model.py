@@ -53,7 +53,6 @@ def test_auc_on_the_maastro_patients(shared):
         roc_auc_score(y[test], BayesNet().fit(X.iloc[train], y[train]).predict_proba(X.iloc[test])[:, 1])
         for train, test in RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=0).split(X, y)
     ]
-    print(np.mean(aucs))
     assert np.mean(aucs) == pytest.approx(0.62, abs=0.025)
 
 
