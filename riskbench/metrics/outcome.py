@@ -39,10 +39,34 @@ class Outcome:
 
     @cached_property
     def known(self) -> Bools:
-        """Known to be a case or not. Follow-up that ends on the horizon itself does not tell."""
+        """Known to be a case or not."""
         if self.time is None or self.horizon is None:
             return np.ones(len(self), dtype=bool)
-        return (self.status != NO_EVENT) | (self.time > self.horizon)
+        return (self.status != NO_EVENT) | (self.time >= self._end)
+
+    @cached_property
+    def _end(self) -> float | Floats:
+        """How long a control must be followed.
+
+        Follow-up that ends on the horizon itself counts as censored, unless that is where follow-up
+        was closed: at each patient's own horizon, or at one that nobody is followed beyond.
+        """
+        assert self.time is not None and self.horizon is not None
+        if np.ndim(self.horizon) or not (self.time > self.horizon).any():
+            return self.horizon
+        return np.nextafter(float(self.horizon), np.inf)
+
+    @cached_property
+    def exit_time(self) -> Floats | None:
+        """Follow-up, cut off at the horizon."""
+        return None if self.time is None or self.horizon is None else np.minimum(self.time, self._end)
+
+    @cached_property
+    def exit_order(self) -> Ints:
+        """The rows as they leave follow-up. At a tie, cases leave first and the censored last."""
+        if self.exit_time is None:
+            return np.arange(len(self))
+        return np.lexsort((~self.case, ~self.known, self.exit_time))
 
     @cached_property
     def sampling_weight(self) -> Floats:
@@ -51,16 +75,11 @@ class Outcome:
     @cached_property
     def total_weight(self) -> Floats:
         """Sampling weight times inverse probability of censoring; 0 where the outcome is not known."""
-        if self.time is None or self.horizon is None or self.known.all():
+        if self.known.all():
             return self.sampling_weight
-        times, uncensored = censoring_curve(self.time, self.status, self.sampling_weight)
-        steps = np.where(
-            self.time <= self.horizon,
-            np.searchsorted(times, self.time, side="left"),
-            np.searchsorted(times, self.horizon, side="right"),
-        )
-        chance = np.append(1.0, uncensored)[steps]
-        return np.divide(self.sampling_weight, chance, out=np.zeros(len(self)), where=self.known)
+        order, weight = self.exit_order, np.empty(len(self))
+        weight[order] = reweight_for_censoring(self.sampling_weight[order], ~self.known[order])
+        return weight
 
     @cached_property
     def prevalence(self) -> float:
@@ -68,11 +87,18 @@ class Outcome:
         return float(self.total_weight[self.case].sum() / self.sampling_weight.sum())
 
 
-def censoring_curve(time: Floats, status: Ints, weight: Floats) -> tuple[Floats, Floats]:
-    """Distinct times, and the chance of being uncensored after each. At a tie, events leave first."""
-    times, step = np.unique(time, return_inverse=True)
-    leaving = np.bincount(step, weight)
-    censored = np.bincount(step, weight * (status == NO_EVENT))
-    at_risk = np.append(np.cumsum(leaving[:0:-1])[::-1], 0.0) + censored
-    hazard = np.divide(censored, at_risk, out=np.zeros(len(times)), where=at_risk > 0)
-    return times, np.cumprod(1 - hazard)
+def sum_after(values: Floats) -> Floats:
+    """For each position along the last axis, the sum of the later ones."""
+    sums = np.zeros(values.shape)
+    np.cumsum(values[..., :0:-1], axis=-1, out=sums[..., -2::-1])
+    return sums
+
+
+def reweight_for_censoring(weight: Floats, censored: Bools) -> Floats:
+    """With rows in order of exit, each censored patient hands her weight on to those who remain.
+
+    That equals dividing by the Kaplan-Meier curve of censoring, ties included.
+    """
+    remaining = sum_after(weight)
+    handed_on = np.divide(weight, remaining, out=np.zeros(weight.shape), where=censored & (remaining > 0))
+    return weight * ~censored * np.cumprod(1 + handed_on, axis=-1)

@@ -5,6 +5,9 @@ Every table has all its columns even when it has no rows. A number that can't be
 site's is `site=NAME`. Intervals are 95%. No table holds a patient's row.
 """
 
+# Each `_table(...)` below is a `field` with a factory, which the linter cannot see.
+# ruff: noqa: RUF009
+
 from dataclasses import dataclass, field, fields
 from typing import Any
 
