@@ -1,0 +1,336 @@
+"""What a column's cells mean: numbers, categories, dates or missing values."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riskbench.arrays import Bools, Floats, Ints
+from riskbench.datasets.labels import adopt_names, label_key, label_order, label_text, name_key
+from riskbench.datasets.readers import dates
+from riskbench.datasets.readers.numbers import NUMBER, marks_shown, matching, parse_numbers, parse_plain
+from riskbench.errors import InputError, suggest
+from riskbench.limits import MAX_LEVELS
+
+Kind = Literal["numeric", "categorical", "date"]
+Missing = Mapping[str, Sequence[Any]] | Sequence[Any] | None
+
+DEFAULT_MISSING = ("", "NA", "N/A", "NaN", "NULL", "#N/A", "#NULL!", ".", "?")
+MOST_CODES = 12
+"""A column with more distinct numbers than this measures something."""
+_SAMPLE_ROWS = 500
+_UNIT = r" ?(?:%|[A-Za-zμ]+(?:/[A-Za-z]+[23]?)?)"
+_ALMOST_NUMBER = rf"[<>≤≥~(]? ?{NUMBER}(?:{_UNIT}|[)-])?"
+
+
+class StrayCellError(InputError):
+    """A column of numbers or dates holds something else."""
+
+    def __init__(self, message: str, words: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.words = list(words)
+
+
+def typed_frame(
+    frame: pd.DataFrame,
+    columns: Iterable[str] | None = None,
+    *,
+    numeric: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """These columns, or all, as floats, categories and dates. `options` are those of `CellReader`.
+
+    Headers are matched whatever their case and spacing. `numeric` and `categorical` force a column's type.
+    """
+    names = list(frame.columns if columns is None else columns)
+    kinds: dict[str, Kind] = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
+    reader = CellReader(adopt_names(frame, names), **options)
+    typed = {name: reader.column(name, kinds.get(name)).array for name in names}
+    return pd.DataFrame(typed, index=frame.index, copy=False)
+
+
+@dataclass
+class _Distinct:
+    """A column as its distinct cells, so that each is judged once."""
+
+    codes: Ints
+    typed: pd.Series
+    """The text as it stands in the file."""
+    text: pd.Series
+    """Trimmed and normalised."""
+    number: Floats
+    """The value of a cell that the format itself holds as a number."""
+    present: Bools
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.text)) * self.present
+
+    def example(self, among: Bools) -> str:
+        row = int(among[self.codes].argmax())
+        return f"{self.typed[self.codes[row]].strip()[:60]!r} in data row {row + 1:,}"
+
+
+class CellReader:
+    """Types the columns of one table. Whatever one column leaves open, the others may settle."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        *,
+        missing: Missing = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        recode: Mapping[str, Mapping[str, Any]] | None = None,
+        origin: str = "",
+    ) -> None:
+        self.frame = frame.reset_index(drop=True)
+        # pandas copies `attrs` into every column that is taken.
+        self.attrs, self.frame.attrs = frame.attrs, {}
+        self.missing = missing if isinstance(missing, Mapping) else {} if missing is None else {"*": missing}
+        self.decimal, self.date_order, self.recode = decimal, date_order, recode or {}
+        self.prefix = f"{origin}: " if origin else ""
+        self.remarks: dict[str, str] = {}
+
+    def cells(self, name: str) -> pd.Series:
+        if name not in self.frame:
+            raise InputError(f"{self.prefix}there is no column {name!r}. {suggest(name, self.frame.columns)}")
+        return self.frame[name]
+
+    def value_labels(self, name: str) -> dict[str, str]:
+        """Code → label, as Stata and SPSS files give them."""
+        return self.attrs.get("value_labels", {}).get(name_key(name), {})
+
+    def column(self, name: str, kind: Kind | None = None) -> pd.Series:
+        """Floats, dates or categories. Text with over MAX_LEVELS distinct values stays text."""
+        cells = self.cells(name)
+        if pd.api.types.is_datetime64_any_dtype(cells) and kind in (None, "date"):
+            return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+        if kind in (None, "numeric") and (values := self._plain_numbers(name)) is not None:
+            return self._without_codes(name, values)
+        distinct = self._distinct(name)
+        is_factor = isinstance(cells.dtype, pd.CategoricalDtype)
+        match kind or ("categorical" if is_factor else self._kind_of(name, distinct)):
+            case "numeric":
+                return self._without_codes(name, self._numbers(name, distinct))
+            case "date":
+                return self._dates(name, distinct)
+        return self._categories(name, distinct, keep_order=is_factor)
+
+    def identifiers(self, name: str) -> pd.Series:
+        """Text as it was typed, so that long numbers and leading zeros survive."""
+        cells = self.cells(name)
+        text = cells.map(label_text, na_action="ignore") if cells.dtype == object else cells
+        text = text.astype(str).str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        return text.mask(text.str.lower().isin(self._missing_words(name)))
+
+    def holds_dates(self, name: str) -> bool:
+        return name in self.frame and self._kind_of(name, self._distinct(name)) == "date"
+
+    def missing_codes(self, name: str) -> list[Any]:
+        own = self.missing.get(name)
+        has_words = own is not None and not (own and all(re.fullmatch(NUMBER, str(code)) for code in own))
+        return ["", *self.missing.get("*", () if has_words else DEFAULT_MISSING), *(own or ())]
+
+    def _missing_words(self, name: str) -> list[str]:
+        return [unicodedata.normalize("NFKC", label_text(code)).lower() for code in self.missing_codes(name)]
+
+    def _without_codes(self, name: str, values: Floats) -> pd.Series:
+        keys = map(label_key, self.missing_codes(name))
+        codes = [float(key) for key in keys if re.fullmatch(r"-?\d+(\.\d+)?", key)]
+        return pd.Series(np.where(np.isin(values, codes), np.nan, values) if codes else values, copy=False)
+
+    @cached_property
+    def _sample(self) -> pd.DataFrame:
+        return self.frame.iloc[:: max(1, len(self.frame) // _SAMPLE_ROWS)]
+
+    @cached_property
+    def _sample_text(self) -> pd.Series:
+        columns = [cells.unique() for _, cells in self._sample.items() if cells.dtype in ("str", object)]
+        text = {cell for cells in columns for cell in cells.tolist() if isinstance(cell, str)}
+        return _normalised(pd.Series(list(text), dtype=str))
+
+    @cached_property
+    def _file_marks(self) -> list[str]:
+        return [self.decimal] if self.decimal else list(marks_shown(self._sample_text))
+
+    @cached_property
+    def _points_are_decimal(self) -> bool:
+        """Where commas part the cells, 1.234 is no thousand unless the file has decimal commas too."""
+        return self._file_marks == ["."] or (self.attrs.get("separator") == "," and self._file_marks != [","])
+
+    def _plain_numbers(self, name: str) -> Floats | None:
+        cells = self.frame[name]
+        if name in self.recode:
+            return None
+        if pd.api.types.is_numeric_dtype(cells):
+            values = cells.to_numpy(float, na_value=np.nan)
+            return None if np.isinf(values).any() else values
+        if cells.dtype != "str":
+            return None
+        words = self._missing_words(name)
+        sample = self._sample[name].dropna().unique().tolist()
+        absent = [cell for cell in sample if cell.strip().lower() in words]
+        if not all(re.fullmatch(r"[-+.,\deE]+", cell) for cell in sample if cell not in absent):
+            return None
+        mark = "." if self._points_are_decimal else "," if self._file_marks == [","] else None
+        return parse_plain(cells, absent, mark)
+
+    def _distinct(self, name: str) -> _Distinct:
+        cells = self.frame[name]
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            codes, uniques = cells.cat.codes.to_numpy(int), cells.cat.categories
+        else:
+            is_odd = cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))
+            codes, uniques = pd.factorize(cells.astype(str) if is_odd else cells)
+        if uniques.dtype == "str" and name not in self.recode:
+            typed, number = pd.Series(uniques), np.full(len(uniques), np.nan)
+        else:
+            exact = self.recode.get(name, {})
+            alike = {label_key(old): new for old, new in exact.items()}
+            values = uniques.tolist()
+            if exact:
+                values = [exact.get(label_text(old), alike.get(label_key(old), old)) for old in values]
+            typed = pd.Series([old if isinstance(old, str) else label_text(old) for old in values], dtype=str)
+            number = np.array([old if isinstance(old, Real | Decimal) else np.nan for old in values], float)
+        # One more entry stands for the cells that pandas already holds as missing.
+        typed = pd.concat([typed, pd.Series([""], dtype=str)], ignore_index=True)
+        text = _normalised(typed)
+        present = ~text.str.lower().isin(self._missing_words(name)).to_numpy()
+        return _Distinct(codes % len(typed), typed, text, np.append(number, np.nan), present)
+
+    def _kind_of(self, name: str, distinct: _Distinct) -> Kind:
+        text, counts = distinct.text, distinct.counts
+        is_number = distinct.present & (np.isfinite(distinct.number) | matching(text, NUMBER))
+        is_word = distinct.present & ~is_number
+        if not is_word.any() or matching(text[is_word], "(?i:true|false)").all():
+            return "numeric"
+        if counts[matching(text, dates.DATE)].sum() > counts.sum() / 2:
+            return "date"
+        measures = (distinct.present & matching(text, _ALMOST_NUMBER)).sum()
+        if measures > 2 * MOST_CODES and measures > distinct.present.sum() / 2:
+            return "numeric"
+        words, numbers = counts[is_word].sum(), counts[is_number].sum()
+        if is_number.sum() > max(MOST_CODES, is_word.sum()) or numbers > 50 * words:
+            return "numeric"
+        if numbers > words and (words == 1 or text[is_number].str.contains(r"[.,]\d*[1-9]").any()):
+            return "numeric"
+        if numbers > words:
+            self.remarks[name] = (
+                f"{name!r} is read as categories, for it holds {distinct.example(is_word)}. "
+                "If that means unknown, declare it under `missing`."
+            )
+        return "categorical"
+
+    def _numbers(self, name: str, distinct: _Distinct) -> Floats:
+        is_text = distinct.present & np.isnan(distinct.number)
+        text = distinct.text.where(is_text, "")
+        if (
+            is_text.any()
+            and matching(text[is_text], NUMBER + _UNIT).all()
+            and not matching(text, NUMBER).any()
+        ):
+            units = text[is_text].str.replace(f"^{NUMBER} ?", "", regex=True).unique()
+            if len(units) == 1 and np.array_equal(is_text, distinct.present):
+                text = text.str.removesuffix(units[0]).str.strip()
+                self.remarks[name] = f"{name!r} is read as numbers, without the unit {units[0]!r}."
+        values = np.where(is_text, parse_numbers(text, self._mark(name, distinct, text)), distinct.number)
+        values[matching(text, "(?i:true)")], values[matching(text, "(?i:false)")] = 1, 0
+        self._refuse_strays(name, distinct, distinct.present & ~np.isfinite(values), "numbers")
+        return np.where(distinct.present, values, np.nan)[distinct.codes]
+
+    def _mark(self, name: str, distinct: _Distinct, text: pd.Series) -> str:
+        if self.decimal:
+            return self.decimal
+        if shown := marks_shown(text):
+            return max(shown, key=shown.__getitem__)
+        if len(self._file_marks) == 1:
+            return self._file_marks[0]
+        open_to_doubt = matching(text, NUMBER) & matching(
+            text, ".*,.*" if self._points_are_decimal else ".*[.,].*"
+        )
+        if open_to_doubt.any():
+            raise InputError(
+                f"{self.prefix}column {name!r} has {distinct.example(open_to_doubt)}, where the mark may "
+                'stand for decimals or for thousands. Set `decimal` to "." or ",".'
+            )
+        return "."
+
+    def _dates(self, name: str, distinct: _Distinct) -> pd.Series:
+        text = distinct.text.where(distinct.present, "")
+        orders = {self.date_order} if self.date_order else dates.orders_shown(text)
+        if len(orders) != 1 and len(doubtful := dates.needs_order(text)):
+            orders = orders or dates.orders_shown(self._sample_text)
+            if len(orders) != 1:
+                raise InputError(
+                    f"{self.prefix}column {name!r} has {distinct.example(text.index.isin(doubtful.index))}, "
+                    'and the file does not settle which is the day. Set `date_order` to "dmy" or "mdy".'
+                )
+        parsed = dates.parse_dates(text, min(orders, default="dmy"))
+        self._refuse_strays(name, distinct, distinct.present & parsed.isna().to_numpy(), "dates")
+        if dates.has_short_years(text):
+            self.remarks[name] = f"{name!r} has years of two digits, taken to lie in the last hundred years."
+        return pd.Series(parsed.to_numpy()[distinct.codes])
+
+    def _refuse_strays(self, name: str, distinct: _Distinct, stray: Bools, expected: str) -> None:
+        stray = stray & (distinct.counts > 0)
+        if not stray.any():
+            return
+        others = int(distinct.counts[stray].sum()) - 1
+        remedy = {
+            "numbers": "replace it under `recode`, or list the column under `categorical`",
+            "dates": "or save the column as dates like 2024-01-31",
+        }[expected]
+        raise StrayCellError(
+            f"{self.prefix}column {name!r} should hold {expected}, but has {distinct.example(stray)}"
+            + (f", and other text in {others:,} more" if others else "")
+            + f". Correct the cell, declare it under `missing`, {remedy}.",
+            distinct.text[stray].tolist(),
+        )
+
+    def _categories(self, name: str, distinct: _Distinct, keep_order: bool) -> pd.Series:
+        used = np.flatnonzero(distinct.counts)
+        if len(used) > 3 * MAX_LEVELS:
+            return distinct.text.where(distinct.present).take(distinct.codes).reset_index(drop=True)
+        typed, numbers = distinct.typed.tolist(), distinct.number.tolist()
+        labels = {at: label_text(typed[at] if np.isnan(numbers[at]) else numbers[at]) for at in used.tolist()}
+        spellings = set(labels.values())
+        # In genotypes such as AA, Aa and aa, case is the meaning.
+        case_matters = any(
+            len(a) == 2 and a[0] != a[1] == a[0].lower() and a.lower() in spellings for a in spellings
+        )
+        absent = set(map(label_key, self.missing_codes(name)))
+        keys = {at: label if case_matters else label_key(label) for at, label in labels.items()}
+        commonest: dict[str, str] = {}
+        for at in sorted(labels, key=lambda at: (-distinct.counts[at], labels[at])):
+            if keys[at] not in absent:
+                commonest.setdefault(keys[at], labels[at])
+        if merged := [at for at, label in labels.items() if commonest.get(keys[at], label) != label]:
+            self.remarks[name] = (
+                f"In {name!r}, {labels[merged[0]]!r} is read as {commonest[keys[merged[0]]]!r}."
+            )
+        levels = list(dict.fromkeys(commonest[key] for key in keys.values() if key in commonest))
+        position = {
+            level: code
+            for code, level in enumerate(levels if keep_order else sorted(levels, key=label_order))
+        }
+        codes = np.full(len(typed), -1)
+        codes[used] = [position[commonest[key]] if key in commonest else -1 for key in keys.values()]
+        return pd.Series(
+            pd.Categorical.from_codes(codes[distinct.codes], pd.Index(list(position), dtype=str))
+        )
+
+
+def _normalised(text: pd.Series) -> pd.Series:
+    plain = pc.utf8_normalize(pa.array(text, pa.large_string()), "NFKC")
+    return pd.Series(pc.utf8_trim(pc.replace_substring(plain, "−", "-"), " \t\r\n\0"), dtype=str)
