@@ -62,6 +62,7 @@ def simulate(name: str, params: Mapping[str, Any] | None = None, seed: int = 0) 
             f"The simulator {family_name!r} must return a Source with a `true_risk` column "
             "and an `outcome` setting."
         )
+    source = replace(source, origin=f"{family_name}/{variant}")
     if variant == "null" and not draws_own_null:
         return _shuffle_outcomes(source, rng)
     if variant in _IMPUTATION:

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from riskbench.datasets.build import build_cohort
 from riskbench.datasets.source import Source
+from riskbench.datasets.spec import DatasetSpec
 from riskbench.errors import InputError
 from riskbench.simulate import SIMULATORS, VARIANTS
 from riskbench.simulate.masking import masks
@@ -50,10 +52,15 @@ def plugins(monkeypatch):
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("family", SIMULATORS.built_in)
 def test_every_built_in_keeps_the_contract(family, variant):
-    first, again, other = (simulate(f"{family}/{variant}", {"n": 60}, seed) for seed in (1, 1, 2))
+    first, again, other = (
+        simulate(f"{family}/{variant}", {"n": 250, "prevalence": 0.3}, seed) for seed in (1, 1, 2)
+    )
     pd.testing.assert_frame_equal(first.frame, again.frame)
     assert not first.frame.equals(other.frame)
-    assert first.frame.true_risk.dropna().between(0, 1).all()
+    cohort = build_cohort(family, DatasetSpec(), first)
+    assert len(cohort) > 200 and ((cohort.true_risk >= 0) & (cohort.true_risk <= 1)).all()
+    assert cohort.true_risk.mean() == pytest.approx(0.3, abs=0.03)
+    assert cohort.outcome.prevalence == pytest.approx(0.3, abs=0.1)
     assert first.validation.get("impute") == {"missing": "unknown", "imputed": "multiple"}.get(variant)
 
 
