@@ -1,6 +1,7 @@
 """The long-term model (EPLT) of Liu et al. 2024: an ensemble's relative risks, joined to rates by age."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,7 @@ from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.enet.bagging import BaggedElasticNet
 from riskbench.estimators.learners.base import Learner, checked_weights
 from riskbench.estimators.traits import declare, traits_of
-from riskbench.metrics.outcome import COMPETING, EVENT, NO_EVENT
+from riskbench.metrics.outcome import COMPETING, EVENT, NO_EVENT, Outcome
 from riskbench.schema import Settings
 
 _BAND_YEARS = 5
@@ -93,14 +94,18 @@ class EPLT(Learner):
             np.append(weight * years, weight[cases]),
         )
 
-        leaving = entry + years
+        leaving, ratio = entry + years, self._relative_risk(X)
         rates = given or _estimate_rates(entry, leaving, status, weight)
         # A band's incidence is that of its average patient, so a relative risk of 1 has less or more.
         exposure = _person_years(rates.ages, entry, leaving, weight)
-        at_risk = _person_years(rates.ages, entry, leaving, weight * self._relative_risk(X))
+        at_risk = _person_years(rates.ages, entry, leaving, weight * ratio)
         seen = np.flatnonzero(exposure > 0)
         average = np.interp(np.arange(len(exposure)), seen, at_risk[seen] / exposure[seen])
         self.baseline_ = Rates(_open_ended(rates.ages), rates.incidence / average, rates.mortality)
+        if given is None:
+            self.baseline_ = _matched(
+                self.baseline_, entry, ratio, Outcome(status, years, years.max(), weight)
+            )
 
         self.details_ = {"rates": {name: values.tolist() for name, values in vars(rates).items()}}
         self.diagnostics_ = self.ensemble_.diagnostics_
@@ -183,6 +188,22 @@ def _estimate_rates(entry: Floats, leaving: Floats, status: Ints, weight: Floats
         return (events + prior) / (exposure + prior * exposure.sum() / events.sum())
 
     return Rates(ages, rate(EVENT), rate(COMPETING))
+
+
+def _matched(rates: Rates, entry: Floats, ratio: Floats, outcome: Outcome) -> Rates:
+    """Incidence scaled until the mean risk is the observed one.
+
+    Person-years match the mean hazard. Outlying relative risks take much of that, and can't each turn it
+    into more than one event.
+    """
+    end = entry + np.asarray(outcome.horizon)
+    for _ in range(20):
+        risk = absolute_risk(rates, entry, end, ratio)
+        excess = np.average(risk, weights=outcome.weight) / outcome.prevalence
+        rates = replace(rates, incidence=rates.incidence / excess)
+        if abs(excess - 1) < 1e-3:
+            break
+    return rates
 
 
 def _person_years(ages: Floats, entry: Floats, leaving: Floats, weight: Floats) -> Floats:

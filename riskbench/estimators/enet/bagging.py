@@ -73,7 +73,7 @@ class BaggedElasticNet(Learner):
                 'solver = "glmnet" needs the package python-glmnet. Install it, or drop `solver`.'
             )
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        classes = [np.flatnonzero(y == label) for label in (0, 1)]
+        classes: list[Ints] = [np.flatnonzero(y == label) for label in (0, 1)]
         size = min(*map(len, classes), self.max_samples // 2)
         bags = np.hstack([_draw(rows, weight, (self.n_estimators, size), rng) for rows in classes])
 

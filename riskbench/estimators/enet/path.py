@@ -39,7 +39,7 @@ class Judges(NamedTuple):
     weight: Floats
 
 
-def make_bag(X: Floats, y: Ints, rows: Ints, counts: Floats, centre: Floats) -> Bag:
+def make_bag(X: Floats, y: Ints, rows: Ints, counts: Ints, centre: Floats) -> Bag:
     """`rows` of X, each taken `counts` times. The bag's `mean` is measured from `centre`."""
     weight = counts / counts.sum()
     columns, mean, inverse_sd = _standardise(X, rows, weight)

@@ -10,14 +10,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
-from riskbench.arrays import Floats, Ints
+from riskbench.arrays import Bools, Floats, Ints
 from riskbench.errors import InputError
+from riskbench.estimators.calibration import Sigmoid
 from riskbench.estimators.glmm.posterior import Problem
 from riskbench.estimators.glmm.sampler import MAX_R_HAT, sample
 from riskbench.estimators.learners.base import Learner, checked_weights
 from riskbench.estimators.sigmoid import Mixture
 from riskbench.estimators.traits import declare
 
+MAX_COLUMNS = 1_000
+_LEAST_GROUPED_SHARE = 0.1
 _MAX_PREDICTIVE_DRAWS = 800
 _POSITIVE = [Interval(Real, 0, None, closed="neither")]
 
@@ -69,9 +72,16 @@ class BayesianGLMM(Learner):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         X, labels, weight = self._training_data(X, y, sample_weight)
+        if X.shape[1] > MAX_COLUMNS:
+            raise InputError(
+                f"mcmc_glmm takes up to {MAX_COLUMNS:,} columns, counting each category, and was given "
+                f"{X.shape[1]:,}. Give it fewer `predictors`, or use bagged_enet."
+            )
         codes = None if groups is None else _group_codes(groups, checked_weights(sample_weight, len(y)) > 0)
-        if codes is None:
-            X, labels, weight = _merge_equal_rows(X, labels, weight)
+        if codes is None or not _reveal_a_variance(codes, labels, X.shape[1] + 1):
+            # Weights that shrink 500 cases to the worth of two would leave the prior to speak for them.
+            lightest = min(1, *(np.bincount(labels, weight) / np.bincount(labels)))
+            (X, labels, weight), codes = _merge_equal_rows(X, labels, weight / lightest), None
         else:
             # Heavy rows would pass for a large family in which all agree, and inflate the variance.
             order = np.argsort(codes, kind="stable")
@@ -81,11 +91,21 @@ class BayesianGLMM(Learner):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         problem = self._problem(X, labels, weight, codes, centre)
         chains, r_hat, ess = sample(problem, self.n_chains, self.n_draws, self.min_ess, rng)
-        self.diagnostics_ = {"r_hat": r_hat, "ess": ess}
+        self.diagnostics_ = {
+            "r_hat": r_hat,
+            "ess": ess,
+            "groups": 0.0 if codes is None else float(codes[-1] + 1),
+        }
         if r_hat > MAX_R_HAT:
             message = f"The chains disagree (R-hat {r_hat:.2f}). Raise n_draws, or lower prior_sd."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._summarise(chains, centre)
+        self.offset_ = 0.0
+        if codes is not None and np.ptp(weight):
+            # A weight inside the integral over a group's intercept does not weight the result alike.
+            prevalence = np.average(labels, weights=weight)
+            self.offset_ = Sigmoid.with_mean(self.mixture_.log_odds(X), weight, prevalence).intercept
+            self.terms_["offset of the risk's log-odds"] = self.offset_
         return self
 
     def _problem(self, X: Floats, y: Ints, weight: Floats, codes: Ints | None, centre: Floats) -> Problem:
@@ -120,16 +140,23 @@ class BayesianGLMM(Learner):
         self.terms_ = {"group variance": float(mean[end])} if grouped else {}
 
     def _risk(self, X: Floats) -> Floats:
-        return expit(self.mixture_.log_odds(X))
+        return expit(self.mixture_.log_odds(X) + self.offset_)
 
 
-def _group_codes(groups: Any, kept: np.ndarray) -> Ints | None:
-    """Codes from 0, or None where the data can't tell a variance: one group, or one row in each."""
+def _group_codes(groups: Any, kept: Bools) -> Ints:
     groups = np.asarray(groups)
     if groups.shape != kept.shape:
         raise InputError(f"groups has shape {groups.shape}; give one group for each of the {len(kept)} rows.")
-    names, codes = np.unique(groups[kept], return_inverse=True)
-    return codes if 1 < len(names) < len(codes) else None
+    return np.unique(groups[kept], return_inverse=True)[1]
+
+
+def _reveal_a_variance(codes: Ints, y: Ints, n_coefficients: int) -> bool:
+    """Only cases and controls within one group keep the variance, and with it the coefficients, from
+    growing until the prior stops them. With too few, the plain model gives the same risks far sooner."""
+    sizes, cases = np.bincount(codes), np.bincount(codes, y)
+    discordant_pairs = np.minimum(cases, sizes - cases).sum()
+    grouped_share = sizes[sizes > 1].sum() / len(y)
+    return len(sizes) > 1 and discordant_pairs > n_coefficients and grouped_share >= _LEAST_GROUPED_SHARE
 
 
 def _merge_equal_rows(X: Floats, y: Ints, weight: Floats) -> tuple[Floats, Ints, Floats]:
@@ -137,4 +164,4 @@ def _merge_equal_rows(X: Floats, y: Ints, weight: Floats) -> tuple[Floats, Ints,
     rows = np.column_stack([X, y])
     as_bytes = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
     _, first, merged = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return X[first], y[first], np.bincount(merged, weight)
+    return X[first], y[first], np.bincount(merged, weight).astype(float)

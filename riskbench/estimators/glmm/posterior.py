@@ -132,7 +132,7 @@ def _log_likelihood(
             against = sign * work[i]
             loss += weight[i] * softplus(against)
             work[i] = -sign * weight[i] * sigmoids(against)[0]
-        total -= loss
+        total -= float(loss)
         for j in range(len(problem.columns)):
             column, slope = problem.columns[j, start:stop], f32(0)
             for i in range(n):
