@@ -35,7 +35,7 @@ class Node:
 
 def states_of(table: Table, nodes: Sequence[Node]) -> Ints:
     """Nodes × rows. The last node is the outcome, which is left at 0."""
-    states = np.zeros((len(nodes), len(table)), dtype=np.int16)
+    states = np.zeros((len(nodes), len(table)), dtype=np.min_scalar_type(-max(node.size for node in nodes)))
     for j, (node, column) in enumerate(zip(nodes[:-1], table.columns, strict=True)):
         values = table.values[:, j]
         if node.levels:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from math import prod
+from math import comb, prod
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
@@ -20,12 +20,8 @@ Separators = dict[tuple[int, int], tuple[int, ...]]
 def pc_parents(states: Ints, weight: Floats, sizes: Sequence[int], significance: float) -> Parents:
     known = states >= 0
     states = np.maximum(states, 0).astype(np.intp)
-    tests = 0
 
     def independent(a: int, b: int, given: tuple[int, ...]) -> bool:
-        nonlocal tests
-        if (tests := tests + 1) > MAX_TESTS:
-            raise InputError(_TOO_MANY)
         members = [*given, a, b]
         n_cells = prod(sizes[node] for node in members)
         if n_cells > MAX_NETWORK_CELLS:
@@ -36,13 +32,8 @@ def pc_parents(states: Ints, weight: Floats, sizes: Sequence[int], significance:
         counts = np.bincount(cells, weight * known[members].all(axis=0), n_cells)
         return g_test(counts.reshape(-1, sizes[a], sizes[b])) > significance
 
-    if len(sizes) ** 2 > 2 * MAX_TESTS:
-        raise InputError(_TOO_MANY)
     arcs = orient(*skeleton(len(sizes), independent))
     return tuple(tuple(np.flatnonzero(into).tolist()) for into in arcs.T)
-
-
-_TOO_MANY = f'bayes_net: structure = "pc" needs over {MAX_TESTS:,} tests here. Use fewer predictors.'
 
 
 def g_test(counts: Floats) -> float:
@@ -60,6 +51,13 @@ def skeleton(
     linked = ~np.eye(n_nodes, dtype=bool)
     separators: Separators = {}
     for depth in range(_MAX_GIVEN + 1):
+        if (
+            sum(degree * comb(degree - 1, depth) for degree in linked.sum(axis=1).tolist() if degree)
+            > MAX_TESTS
+        ):
+            raise InputError(
+                f'bayes_net: structure = "pc" could need over {MAX_TESTS:,} tests here. Use fewer predictors.'
+            )
         neighbours = [np.flatnonzero(row).tolist() for row in linked]
         for a, b in np.argwhere(np.triu(linked)).tolist():
             tried = set()
