@@ -1,13 +1,16 @@
 """A family as one array of records, and a target: a member whose risk is wanted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from itertools import chain, pairwise, repeat
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from riskbench.arrays import Bools, Ints
 from riskbench.datasets.pedigree.roles import Gene, Marker
 
 GENES: tuple[str, ...] = get_args(Gene)
@@ -51,6 +54,10 @@ def blank_records(count: int) -> Records:
     return records
 
 
+def has_cancer(records: Records) -> Bools:
+    return np.any([records[onset] != NEVER for onset in ONSETS], axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     records: Records
@@ -65,6 +72,21 @@ class Family:
     @cached_property
     def _digest(self) -> str:
         return blake2b(self.records.tobytes() + self.problem.encode(), digest_size=16).hexdigest()
+
+
+def split_families(
+    records: Records, family: Ints, problems: Iterable[str] = (), remarks: Iterable[tuple[str, ...]] = ()
+) -> tuple[list[Family], Ints]:
+    """From records whose links span a whole table: the families by code, and each one's position in hers."""
+    order = np.argsort(family, kind="stable")
+    bounds = np.r_[0, np.cumsum(np.bincount(family))]
+    position = np.empty(len(order), int)
+    position[order] = np.arange(len(order)) - bounds[family[order]]
+    records = records[order]
+    for link in LINKS:
+        records[link] = np.where(records[link] == NOBODY, NOBODY, position[records[link]])
+    parts = (records[start:end] for start, end in pairwise(bounds))
+    return list(map(Family, parts, chain(problems, repeat("")), chain(remarks, repeat(())))), position
 
 
 @dataclass(frozen=True, eq=False, slots=True)

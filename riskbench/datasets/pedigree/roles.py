@@ -40,11 +40,11 @@ class PedigreeRoles(Settings):
     """The column with the age at prostate cancer, coded likewise."""
     pancreatic_age: str | None = None
     """The column with the age at pancreatic cancer, coded likewise."""
-    tests: dict[Gene, str] = {}
+    tests: dict[Gene, str] = Field(default_factory=dict)
     """Gene → the column with its test: `positive`, `negative` (a search), or `T:N` (a direct test)."""
     own_tests: bool = False
     """Let models see a target's own gene tests. Only if her diagnosis can't be why she was tested."""
-    markers: dict[Marker, str] = {}
+    markers: dict[Marker, str] = Field(default_factory=dict)
     """Marker → the column with its result in the first breast tumour: `positive` or `negative`."""
     twin: str | None = None
     """The column with a label that identical twins share. Blank or 0 for others."""
