@@ -1,10 +1,12 @@
 """Calibration by tenths of risk: the table, Hosmer and Lemeshow's test, and r²."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from riskbench.arrays import Floats
+from riskbench.metrics.intervals import Result
 from riskbench.metrics.observed import Estimate, sum_by
 from riskbench.metrics.sample import Sample, once
 
@@ -54,12 +56,20 @@ def hosmer_lemeshow(sample: Sample) -> Estimate:
     table = deciles(sample)
     miss = (table.observed - table.risk) ** 2
     terms = np.where(miss > 0, table.effective_n * miss / (table.risk * (1 - table.risk)), 0)
-    return Estimate(terms.sum(-1), sample.observed)
+    return _statistic(sample, terms.sum(-1))
 
 
 def tenths_filled(sample: Sample) -> Estimate:
     """The test's degrees of freedom, since risks are judged on patients that the model has not seen."""
-    return Estimate((deciles(sample).n > 0).sum(-1).astype(float), sample.observed)
+    return _statistic(sample, (deciles(sample).n > 0).sum(-1))
+
+
+def with_p_value(statistic: Result, tenths: Result) -> Result:
+    return replace(statistic, df=tenths.value, p=float(chdtrc(tenths.value, statistic.value)))
+
+
+def _statistic(sample: Sample, value: Floats) -> Estimate:
+    return Estimate(value, sample.observed, given_variance=np.full(len(value), np.nan))
 
 
 def calibration_r2(sample: Sample) -> Estimate:

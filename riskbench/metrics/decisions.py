@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskbench.arrays import Floats
-from riskbench.metrics.observed import Estimate, sum_by
-from riskbench.metrics.outcome import sum_after
+from riskbench.metrics.observed import Estimate
 from riskbench.metrics.sample import Sample
 
 
@@ -29,21 +28,6 @@ def negative_predictive_value(sample: Sample, threshold: float) -> Estimate:
 def net_benefit(sample: Sample, threshold: float) -> Estimate:
     gain = (sample.observed.case - threshold) / (1 - threshold)
     return sample.observed.mean(gain * (sample.risk >= threshold), unbiased=True)
-
-
-def decision_curve(sample: Sample, thresholds: Floats) -> tuple[Floats, Floats]:
-    """Sets × ascending thresholds: the model's net benefit, and that of treating everyone."""
-    observed, odds = sample.observed, thresholds / (1 - thresholds)
-    passed = np.searchsorted(thresholds, sample.risk, side="right")
-    total = observed.weight.sum(-1, keepdims=True)
-    cases, controls = (
-        sum_by(passed, weight, len(thresholds) + 1) / total
-        for weight in (observed.case_weight, observed.control_weight)
-    )
-    return (
-        sum_after(cases)[:, :-1] - odds * sum_after(controls)[:, :-1],
-        cases.sum(-1, keepdims=True) - odds * controls.sum(-1, keepdims=True),
-    )
 
 
 def discrimination_improvement(new: Sample, old: Sample) -> Estimate:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from riskbench.arrays import Floats
-from riskbench.metrics.observed import Estimate, chain, divide
+from riskbench.metrics.observed import Estimate, divide
 from riskbench.metrics.outcome import sum_after
 from riskbench.metrics.sample import Sample
 
@@ -19,9 +19,7 @@ def area_under_roc(sample: Sample) -> Estimate:
     def derivative() -> Floats:
         placement = sample.at_rank(beaten, 1 - (cases.cumsum(-1) - cases / 2) / all_cases)
         sides = [observed.mean(placement, side, unbiased=True) for side in (observed.case, ~observed.case)]
-        both = chain(value, *((1.0, side) for side in sides))
-        assert both.derivative is not None
-        return both.derivative()
+        return sides[0].derivative() + sides[1].derivative()
 
     return Estimate(value, observed, derivative)
 
@@ -42,16 +40,3 @@ def average_precision(sample: Sample) -> Estimate:
         return sample.observed.weight * sample.at_rank(if_case, if_control) / all_cases[:, None]
 
     return Estimate(value, sample.observed, derivative)
-
-
-def roc_curve(sample: Sample, points: int = 100) -> tuple[Floats, Floats]:
-    """False positive rates, closer together near 0, and the sets' mean sensitivity at each."""
-    rates = np.linspace(0, 1, points) ** 1.5
-    curves = []
-    for cases, controls in zip(*sample.by_rank, strict=True):
-        found, false = (np.append(0, weight[::-1].cumsum()) for weight in (cases, controls))
-        if found[-1] > 0 and false[-1] > 0:
-            curves.append(np.interp(rates, false / false[-1], found / found[-1]))
-    if not curves:
-        return rates[:0], rates[:0]
-    return np.append(0, rates), np.append(0, np.mean(curves, axis=0))

@@ -171,15 +171,19 @@ def at_threshold(threshold: float) -> dict[str, Measure]:
     return by_name([*measures, benefit])
 
 
-def reclassification(cuts: Sequence[float] = ()) -> dict[str, Measure]:
-    """The contrasts that are no difference of two models' own values."""
-    contrasts = [
-        Measure("idi", decisions.discrimination_improvement),
-        Measure("nri", decisions.reclassification_improvement, (-2.0, 2.0)),
-        Measure("nri_events", decisions.net_moved_up_in_cases, (-1.0, 1.0)),
-        Measure("nri_nonevents", decisions.net_moved_down_in_controls, (-1.0, 1.0)),
+def reclassification(cuts: Sequence[float] = (), categorical: bool = False) -> dict[str, Measure]:
+    """The contrasts that are no difference of two models' own values.
+
+    With `categorical`, every NRI is among the categories that `cuts` bound; otherwise only one is.
+    """
+    moves = [
+        ("nri", decisions.reclassification_improvement, 2.0),
+        ("nri_events", decisions.net_moved_up_in_cases, 1.0),
+        ("nri_nonevents", decisions.net_moved_down_in_controls, 1.0),
     ]
+    contrasts = [Measure("idi", decisions.discrimination_improvement)]
+    for name, estimate, most in moves:
+        contrasts.append(Measure(name, partial(estimate, cuts=cuts if categorical else ()), (-most, most)))
     if len(cuts):
-        categorical = partial(decisions.reclassification_improvement, cuts=cuts)
-        contrasts.append(Measure("nri_categorical", categorical, (-2.0, 2.0)))
+        contrasts.append(Measure("nri_categorical", partial(moves[0][1], cuts=cuts), (-2.0, 2.0)))
     return by_name(contrasts)

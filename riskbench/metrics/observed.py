@@ -204,13 +204,17 @@ class Observed:
         return np.vecdot(terms, terms)
 
 
+def _without_influence() -> Floats:
+    raise NotImplementedError("This measure has a variance of its own, and can't be paired.")
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """One value for each set. Its variance is worked out only when asked for."""
 
     value: Floats
     observed: Observed
-    derivative: Callable[[], Floats] | None = None
+    derivative: Callable[[], Floats] = _without_influence
     """In each patient's log weight, with censoring weights held fixed."""
     given_variance: Floats | None = None
     """For a measure that has no influence values, and so is never paired."""
@@ -218,8 +222,8 @@ class Estimate:
     """The effective number of patients behind a proportion."""
 
     def variance(self) -> Floats:
-        if self.derivative is None:
-            return np.full(len(self.value), np.nan) if self.given_variance is None else self.given_variance
+        if self.given_variance is not None:
+            return self.given_variance
         return self.observed.variance(self.observed.allow_for_censoring(self.derivative()))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
@@ -230,10 +234,7 @@ def chain(value: Floats, *terms: tuple[Floats | float, Estimate]) -> Estimate:
     """A function of estimates on the same patients, given its slope in each."""
 
     def derivative() -> Floats:
-        parts = []
-        for slope, estimate in terms:
-            assert estimate.derivative is not None
-            parts.append(np.reshape(slope, (-1, 1)) * estimate.derivative())
+        parts = [np.reshape(slope, (-1, 1)) * estimate.derivative() for slope, estimate in terms]
         return sum(parts[1:], parts[0])
 
     return Estimate(value, terms[0][1].observed, derivative)

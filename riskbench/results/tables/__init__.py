@@ -1,7 +1,22 @@
 """From the store's records to tables of results."""
 
-from riskbench.results.tables.build import build_tables
-from riskbench.results.tables.predictions import write_predictions
-from riskbench.results.tables.schema import Tables
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-__all__ = ["Tables", "build_tables", "write_predictions"]
+if TYPE_CHECKING:
+    from riskbench.results.records import Study
+    from riskbench.results.tables.schema import Tables
+
+
+def build_tables(study: "Study") -> "Tables":
+    """Every table of `schema.Tables`, without a fit."""
+    from riskbench.results.tables import build
+
+    return build.build_tables(study)
+
+
+def write_predictions(study: "Study", path: Path | str) -> None:
+    """Every held-out risk, as a Parquet file."""
+    from riskbench.results.tables import predictions
+
+    predictions.write_predictions(study, path)

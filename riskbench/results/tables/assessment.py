@@ -1,7 +1,6 @@
 """A model on a view of the patients: its measures, and its differences from another, as the scheme asks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import cycle, islice
 
@@ -10,6 +9,7 @@ import numpy as np
 from riskbench.arrays import Floats
 from riskbench.metrics.intervals import Result, mean_of_finite, not_estimable
 from riskbench.metrics.measures import GENERAL, Measure
+from riskbench.metrics.observed import Observed
 from riskbench.metrics.resampling import around_632, corrected_t, plus_632
 from riskbench.metrics.sample import Sample
 from riskbench.results.tables.design import View
@@ -153,10 +153,10 @@ class Assessment:
         """Harrell's correction, with the apparent interval moved along. It flatters flexible models."""
         if self.obstacle or not self.scored.model.recipe.get("regression") or self._apparent is None:
             return {}
-        (rows,), observed = self.view.whole
+        (rows,), _ = self.view.whole
         measures = [GENERAL[name] for name in _OPTIMISM_CORRECTED]
         # Two sets: the bootstrap sample that a model was trained on, and the cohort itself.
-        twice = type(observed).of(self.design.cohort.outcome, np.array([rows, rows]))
+        twice = Observed.of(self.design.cohort.outcome, np.array([rows, rows]))
         gaps = []
         for at, stored in self.scored.in_bag.items():
             risks, drawn = (
@@ -172,5 +172,5 @@ class Assessment:
             moments = measure.moments(self._apparent)
             moments[0] -= optimism
             result = measure.summarise(moments).noted("Harrell's optimism correction")
-            results[f"{measure.name}_optimism_corrected"] = replace(result, p=np.nan)
+            results[f"{measure.name}_optimism_corrected"] = result
         return results

@@ -2,43 +2,28 @@
 
 import numpy as np
 
-from riskbench.metrics.calibration import expit, smooth_curve
-from riskbench.metrics.deciles import deciles
-from riskbench.metrics.decisions import decision_curve
-from riskbench.metrics.discrimination import roc_curve
-from riskbench.metrics.intervals import Z, mean_of_finite, wilson
+from riskbench.metrics import curves
+from riskbench.metrics.curves import POINTS
 from riskbench.metrics.outcome import EVENT
 from riskbench.metrics.survival import log_rank_test, survival_curve
 from riskbench.results.tables.assessment import Assessment
 from riskbench.results.tables.rows import Rows
 
-POINTS = 100
-
 
 def add_curves(rows: Rows, whole: Assessment, thresholds: list[float]) -> None:
-    key, sample = whole.scored.key, whole.for_curves
-    inflation = whole.view.inflation(whole.trained)
-    rows.extend("roc", key, *roc_curve(sample, POINTS))
-
-    risks = mean_of_finite(sample.observed.quantiles(sample.risk, (np.arange(POINTS) + 0.5) / POINTS))
-    score, error = smooth_curve(sample, risks)
-    band = [mean_of_finite(expit(score + side * Z * error * inflation**0.5)) for side in (0, -1, 1)]
-    if np.isfinite(band[0]).all():
-        rows.extend("calibration", key, risks, *band)
-
-    tenths = deciles(sample)
-    filled = tenths.n.any(0)
-    n, events, risk, observed, size = (
-        mean_of_finite(np.where(tenths.n > 0, values, np.nan))[filled]
-        for values in (tenths.n, tenths.events, tenths.risk, tenths.observed, tenths.effective_n)
-    )
-    limits = wilson(observed, size / inflation)
-    rows.extend("deciles", key, np.arange(len(n)) + 1, n, events, risk, observed, *limits)
-
+    sample, inflation = whole.for_curves, whole.view.inflation(whole.trained)
     # Thresholds far above the prevalence are of no use, and would squeeze a rare outcome's curve.
-    highest = min(max(5 * whole.design.cohort.outcome.prevalence, *(1.25 * cut for cut in thresholds), 0), 1)
+    highest = min(max([5 * whole.design.cohort.outcome.prevalence, *(1.25 * cut for cut in thresholds)]), 1)
     grid = np.union1d(np.round(np.arange(1, POINTS) / POINTS * highest, 12), thresholds)
-    rows.extend("decision", key, grid, *map(mean_of_finite, decision_curve(sample, grid)))
+    drawn = {
+        "roc": curves.roc(sample),
+        "calibration": curves.calibration(sample, inflation),
+        "deciles": curves.by_decile(sample, inflation),
+        "decision": curves.decision(sample, grid),
+    }
+    for table, columns in drawn.items():
+        if all(np.isfinite(column).any() for column in columns.values()):
+            rows.extend(table, whole.scored.key, *columns.values())
 
 
 def add_risk_groups(rows: Rows, whole: Assessment, cut: float) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
 
 from riskbench.arrays import Bools, Floats
 from riskbench.metrics import measures as known
 from riskbench.metrics.calibration import expit
+from riskbench.metrics.deciles import with_p_value
 from riskbench.metrics.intervals import Result, not_estimable
 from riskbench.metrics.measures import Measure
 from riskbench.metrics.pooling import random_effects
@@ -63,8 +63,8 @@ def add_summary(rows: Rows, plan: Plan, whole: Assessment) -> dict[str, Result]:
     """All of one model's own measures. Returns those on all its rows."""
     scored = whole.scored
     results = whole.measure([*plan.overall, known.TENTHS_FILLED])
-    test, tenths = results["hosmer_lemeshow"], results.pop(known.TENTHS_FILLED.name)
-    results["hosmer_lemeshow_p"] = Result(float(chdtrc(tenths.value, test.value)), note=test.note)
+    test = with_p_value(results["hosmer_lemeshow"], results.pop(known.TENTHS_FILLED.name))
+    results["hosmer_lemeshow_p"] = Result(test.p, note=test.note)
     _add_results(rows, whole, "", results | whole.corrected_for_optimism())
     by_site = []
     for label, chosen in _subgroups(scored.design):
