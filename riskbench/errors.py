@@ -1,6 +1,7 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -16,3 +17,21 @@ def suggest(name: str, known: Iterable[str]) -> str:
     options = list(by_lower.values())
     more = f" and {len(options) - 20} more" if len(options) > 20 else ""
     return f"Choose from: {', '.join(options[:20])}{more}." if options else "There is none to choose from."
+
+
+class StorageError(OSError):
+    """Results could not be written. What was stored before is intact."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Puts the place of a user's mistake, such as a table of the suite, before its message."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def plain(text: object) -> str:
+    """Without the control characters through which users' text could drive a terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else "�" for each in str(text))

@@ -16,6 +16,8 @@ class Fit:
 
     error: str | None = None
     seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+    """What the learner warned of, such as not converging."""
     notes: dict[str, dict[str, int]] = field(default_factory=dict)
     """Dataset scored → a reason for giving no risk, or a remark → the rows that it concerns."""
     diagnostics: dict[str, float] = field(default_factory=dict)

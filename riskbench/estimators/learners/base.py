@@ -1,15 +1,19 @@
 """What our learners share: scikit-learn's contract, around one method that gives risks."""
 
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riskbench.arrays import Floats, Ints
+
+NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 
 
 class Learner(ClassifierMixin, BaseEstimator):
@@ -76,6 +80,15 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if weight.min() < 0 or not weight.any():
         raise ValueError("Sample weights must not be negative, and must not all be zero.")
     return weight
+
+
+def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the covariance with the weights' sum as divisor."""
+    share = weight / weight.sum()
+    mean = share @ X
+    centred = X - mean
+    centred *= np.sqrt(share)[:, None]
+    return mean, centred.T @ centred
 
 
 def _is_prepared(X: Any) -> bool:

@@ -1,0 +1,3 @@
+from riskbench.cli import main
+
+main()

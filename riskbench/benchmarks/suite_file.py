@@ -1,0 +1,104 @@
+"""Reading a suite: a built-in name, a TOML file or a dict."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+from pydantic import ValidationError
+
+from riskbench.benchmarks.builtin import SUITES
+from riskbench.benchmarks.schema import Suite
+from riskbench.errors import InputError, located, suggest
+from riskbench.limits import MAX_SUITE_BYTES
+
+SuiteSource = str | Path | Mapping[str, Any]
+
+_TOML_HINTS = {
+    r"[“”‘’]": "Use straight quotes: a word processor has curled these.",
+    r'"[^"]*\\': "Write a Windows path with / or in 'single quotes'.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*\d+,\d": "Write decimals with a point.",
+    r"=\s*\[?\s*(?!true|false)[A-Za-z]": "Text needs quotes.",
+}
+
+
+def read_suite(source: SuiteSource) -> tuple[Suite, Path]:
+    """The suite, and the folder that its paths are relative to."""
+    if isinstance(source, Mapping):
+        with located("The suite"):
+            return _validated({"name": "suite", **source}), Path.cwd()
+    path = Path(source).expanduser()
+    if not path.is_file():
+        if str(source) not in SUITES:
+            raise InputError(
+                f"{source} is neither a file nor a built-in suite. {suggest(str(source), SUITES)}"
+            )
+        path = SUITES[str(source)]
+    with located(path.name):
+        return _validated({"name": path.stem, **_parse(path)}), path.resolve().parent
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_SUITE_BYTES:
+        raise InputError(
+            f"a suite file may hold {MAX_SUITE_BYTES:,} bytes. Is this the data? Try `riskbench init`."
+        )
+    try:
+        decoded = from_bytes(
+            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
+        ).best()
+    except OSError as error:
+        raise InputError(f"it can't be read: {error.strerror}.") from None
+    if decoded is None:
+        raise InputError("it is not text. A suite is a TOML file; `riskbench init` drafts one for a table.")
+    lines = str(decoded).splitlines()
+    try:
+        return tomllib.loads("\n".join(lines))
+    except RecursionError:
+        raise InputError("its brackets are nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = lines[int(place[1]) - 1].strip()[:200] if place else ""
+        hints = [hint for pattern, hint in _TOML_HINTS.items() if re.search(pattern, line)]
+        if path.suffix.lower() != ".toml":
+            line, hints = "", ["If this is your data, `riskbench init` drafts a suite for it."]
+        raise InputError(
+            " ".join([f"it is not valid TOML. {error}{': ' + line if line else ''}.", *hints[:1]])
+        ) from None
+
+
+def _validated(given: dict[str, Any]) -> Suite:
+    try:
+        return Suite.model_validate(given)
+    except ValidationError as error:
+        raise InputError(_explain(error, given)) from None
+
+
+def _explain(error: ValidationError, given: Any) -> str:
+    """The most specific of pydantic's complaints, at its place in the file."""
+    complaints = [(_keys(each["loc"], given), each) for each in error.errors()]
+    near = [pair for pair in complaints if pair[0][:3] == complaints[0][0][:3]]
+    keys, complaint = max(near, key=lambda pair: (len(pair[0]), pair[1]["type"] == "value_error"))
+    place = ".".join(keys)
+    if complaint["type"] == "missing":
+        absent = complaint["loc"][-1]
+        return f"{place} needs the key `{absent}`." if place else f"it needs a [{absent}.LABEL] table."
+    if complaint["type"] == "value_error":
+        return f"{place}{': ' * bool(place)}{complaint['msg'].removeprefix('Value error, ')}"
+    wanted = (
+        "Input should be a table" if complaint["type"] in ("model_type", "dict_type") else complaint["msg"]
+    )
+    return f"{place} is {repr(complaint['input'])[:80]}. {wanted.replace('Input', 'It', 1)}."
+
+
+def _keys(location: tuple[int | str, ...], given: Any) -> list[str]:
+    """Pydantic's location, without the names of the types that it tried."""
+    keys = []
+    for step in location:
+        if isinstance(given, Mapping) and step in given:
+            keys.append(str(step))
+            given = given[step]
+    return keys
