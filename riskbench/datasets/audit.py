@@ -9,6 +9,7 @@ import numpy as np
 from riskbench.arrays import Bools, Floats, Ints
 from riskbench.datasets.cohort import Cohort
 from riskbench.errors import InputError
+from riskbench.metrics.auc import auc as area_under_roc
 from riskbench.metrics.outcome import COMPETING, EVENT, NO_EVENT, Outcome
 
 STOP_BY_VALUE, STOP_BY_MISSINGNESS = 0.995, 0.95
@@ -79,7 +80,7 @@ def _contrasts(outcome: Outcome) -> Iterator[tuple[str, Ints, Bools]]:
     if (outcome.status == COMPETING).any():
         sides["an event of any kind"] = (~untouched, untouched)
     if outcome.time is not None and outcome.horizon is not None:
-        sides["the event by the horizon"] = (outcome.case, outcome.time > outcome.horizon)
+        sides["the event by the horizon"] = (outcome.case, ~outcome.case & (outcome.time >= outcome.horizon))
     rng = np.random.default_rng(0)
     for what, masks in sides.items():
         first, second = (rng.permutation(np.flatnonzero(mask))[:_ROWS_PER_CLASS] for mask in masks)
@@ -94,26 +95,29 @@ def _findings(
     """Whether it stops the run, and the evidence in words."""
     absent = np.isnan(values)
     if absent.any():
-        auc = _auc(absent.astype(int), positive)
+        auc = area_under_roc(positive, absent.astype(float))
         auc = max(auc, 1 - auc)
         if auc >= REMARK_BY_MISSINGNESS and _log_chance(auc, positive) < log_level:
             shares = (
                 f"{absent[positive].mean():.0%} of patients with {what} and {absent[~positive].mean():.0%}"
             )
             yield auc >= STOP_BY_MISSINGNESS, f"it is missing in {shares} of those without (AUC {auc:.3f})"
+        # Filled in for only some of the cases, such as a cause of death, yet for none of the others.
+        elif absent[~positive].all() and (~absent).sum() * log(positive.mean()) < log_level:
+            yield False, f"it is filled in only for patients with {what}"
 
     distinct, ranks = np.unique(values[~absent], return_inverse=True)
     side = positive[~absent]
     scores = []
     if len(distinct) > 1 and side.any() and not side.all():
         if not is_coded:
-            auc = _auc(ranks, side)
+            auc = area_under_roc(side, values[~absent])
             scores.append((max(auc, 1 - auc), side))
         if is_coded or 2 < len(distinct) <= _MOST_CODES:
-            scores.append((_auc(_rate_out_of_fold(ranks, side), side), side))
+            scores.append((area_under_roc(side, _rate_out_of_fold(ranks, side)), side))
     if absent.any() and (is_coded or len(distinct) <= _MOST_CODES):
         levels = np.unique(values, return_inverse=True)[1]
-        scores.append((_auc(_rate_out_of_fold(levels, positive), positive), positive))
+        scores.append((area_under_roc(positive, _rate_out_of_fold(levels, positive)), positive))
     for auc, tested in scores:
         if auc >= REMARK_BY_VALUE and _log_chance(auc, tested) < log_level:
             # Among few patients, a strong and honest measurement can part the classes by luck.
@@ -125,19 +129,14 @@ def _findings(
             )
 
 
-def _auc(ranks: Ints, positive: Bools) -> float:
-    cases, controls = np.bincount(ranks, positive), np.bincount(ranks, ~positive)
-    return float(cases @ (controls.cumsum() - controls / 2) / (cases.sum() * controls.sum()))
-
-
-def _rate_out_of_fold(levels: Ints, positive: Bools) -> Ints:
-    """The rank of each row's level by its event rate in the other folds. The rows come sorted by class."""
+def _rate_out_of_fold(levels: Ints, positive: Bools) -> Floats:
+    """The event rate of each row's level in the other folds. The rows come sorted by class."""
     cell = levels * _FOLDS + np.arange(len(levels)) % _FOLDS
     size = (levels.max() + 1) * _FOLDS
     rows, events = (np.bincount(cell, weight, size).reshape(-1, _FOLDS) for weight in (None, positive))
     rows, events = (counts.sum(axis=1, keepdims=True) - counts for counts in (rows, events))
     rates = np.where(rows > 0, events / np.maximum(rows, 1), positive.mean())
-    return np.unique(rates.ravel(), return_inverse=True)[1][cell]
+    return rates.ravel()[cell]
 
 
 def _log_chance(auc: float, positive: Bools) -> float:

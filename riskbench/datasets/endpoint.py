@@ -98,12 +98,9 @@ class Endpoint:
             horizon: float | Floats = spec.horizon
             if spec.follow_up == "potential" and self.potential_time is not None:
                 horizon = np.minimum(spec.horizon, self.potential_time[rows])
-            # Whoever was seen free of the event on the horizon itself got through it. Registries that stop
-            # follow-up at five years would otherwise have no controls.
             time = self.time[rows]
-            reached = (outcome.status == NO_EVENT) & np.isclose(time, horizon, rtol=1e-9, atol=0)
-            outcome = replace(outcome, time=np.where(reached, horizon * (1 + 1e-9), time), horizon=horizon)
-            if not outcome.known.all() and not np.any(outcome.time > horizon):
+            outcome = replace(outcome, time=time, horizon=horizon)
+            if not outcome.known.all() and not np.any(time >= horizon):
                 raise InputError(
                     f"Nobody was followed to the `horizon` of {spec.horizon:g} {spec.time_unit}: the longest "
                     f"time is {time.max():g}. Shorten the horizon, or check `time_unit`."

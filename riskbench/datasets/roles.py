@@ -59,7 +59,7 @@ def choose_columns(
         is_candidate = spec.predictors is None and name not in has_role
         try:
             column = variables.predictor(name) if name != spec.site else variables.column(name, "categorical")
-        except InputError as error:
+        except InputError:
             # Nothing is wrong with dates that nothing uses, even if they are ambiguous.
             if name in named or (is_candidate and not variables.reader.holds_dates(name)):
                 raise
@@ -75,7 +75,9 @@ def choose_columns(
             )
         if is_candidate and name in near_outcome:
             left_out[name] = "the outcome or the time is derived from it"
-        elif is_candidate and (reason := why_no_predictor(variables, name)):
+        elif is_candidate and (
+            reason := why_no_predictor(name, variables.column(name), spec.categorical or ())
+        ):
             left_out[name] = reason
         elif is_candidate:
             predictors.append(name)
@@ -83,15 +85,14 @@ def choose_columns(
     return usable, list(dict.fromkeys(spec.predictors or predictors)), remarks
 
 
-def why_no_predictor(variables: Variables, name: str) -> str | None:
-    column = variables.column(name)
+def why_no_predictor(name: str, column: pd.Series, categorical: Collection[str] = ()) -> str | None:
     if UNNAMED.fullmatch(name):
         return "it has no header"
     if pd.api.types.is_datetime64_any_dtype(column):
         return "it holds dates"
     if not column.count():
         return "it is empty"
-    if pd.api.types.is_numeric_dtype(column) or name in (variables.spec.categorical or ()):
+    if pd.api.types.is_numeric_dtype(column) or name in categorical:
         return None
     if column.nunique() > min(MAX_LEVELS, max(20, column.count() / 2)):
         return "it holds identifiers or free text"

@@ -35,9 +35,9 @@ _ALMOST_NUMBER = rf"[<>≤≥~(]? ?{NUMBER}(?:{_UNIT}|[)-])?"
 class StrayCellError(InputError):
     """A column of numbers or dates holds something else."""
 
-    def __init__(self, message: str, words: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, finding: str = "", words: Sequence[str] = ()) -> None:
         super().__init__(message)
-        self.words = list(words)
+        self.finding, self.words = finding, list(words)
 
 
 def typed_frame(
@@ -97,7 +97,9 @@ class CellReader:
         self.frame = frame.reset_index(drop=True)
         # pandas copies `attrs` into every column that is taken.
         self.attrs, self.frame.attrs = frame.attrs, {}
-        self.missing = missing if isinstance(missing, Mapping) else {} if missing is None else {"*": missing}
+        self.missing = (
+            dict(missing) if isinstance(missing, Mapping) else {} if missing is None else {"*": missing}
+        )
         self.decimal, self.date_order, self.recode = decimal, date_order, recode or {}
         self.prefix = f"{origin}: " if origin else ""
         self.remarks: dict[str, str] = {}
@@ -295,7 +297,8 @@ class CellReader:
             f"{self.prefix}column {name!r} should hold {expected}, but has {distinct.example(stray)}"
             + (f", and other text in {others:,} more" if others else "")
             + f". Correct the cell, declare it under `missing`, {remedy}.",
-            distinct.text[stray].tolist(),
+            f"{distinct.example(stray)}, among {expected}",
+            distinct.text[stray].unique().tolist(),
         )
 
     def _categories(self, name: str, distinct: _Distinct, keep_order: bool) -> pd.Series:

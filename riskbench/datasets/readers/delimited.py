@@ -35,7 +35,7 @@ def read_delimited(
     rows, starts = _head(text, separator)
     names, first = find_header(rows, header)
     if len(names) == 1 and any(sign in names[0] for sign in _SEPARATORS):
-        raise InputError(f"its lines differ in their number of cells. Mend them, or give the `separator`.")
+        raise InputError("its lines differ in their number of cells. Mend them, or give the `separator`.")
     check_size(text.count("\n") - HEAD_ROWS, len(names))
     end, notes = _before_notes(text, starts[first], separator) if len(names) > 1 else (len(text), [])
     if end <= starts[first]:
@@ -145,7 +145,7 @@ def _parse(text: str, start: int, end: int, separator: str, width: int) -> pd.Da
     if '"' in text:
         # A quote left open in the last column swallows whole rows without upsetting the count of cells.
         swallowed = frame[positions[-1]].str.contains(
-            f"[\r\n]([^\r\n]*\\x{ord(separator):02x}){{{min(width - 1, 50)}}}"
+            f"[\r\n](?:[^\r\n]*\\x{ord(separator):02x}){{{min(width - 1, 50)}}}"
         )
         if swallowed.any():
             raise InputError(

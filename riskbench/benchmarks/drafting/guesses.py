@@ -1,0 +1,114 @@
+"""Likely roles: ID, group, site, follow-up, pedigree, and what should not be a predictor."""
+
+from difflib import SequenceMatcher
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskbench.arrays import Bools
+from riskbench.benchmarks.drafting import names
+from riskbench.benchmarks.drafting.names import looks_like
+from riskbench.datasets.readers.layout import UNNAMED
+from riskbench.datasets.spec import DAYS_PER_UNIT
+from riskbench.metrics.outcome import Outcome
+
+Columns = dict[str, pd.Series]
+
+_USUAL_HORIZONS_IN_DAYS = (*(years * 365.25 for years in (5, 10, 3, 2, 1, 0.5)), 90, 30)
+_LEAST_SHARE_FOLLOWED = 0.25
+
+
+def guess_roles(columns: Columns) -> dict[str, str]:
+    """Any of `id`, `group` and `site`."""
+
+    def distinct(pattern: str) -> dict[str, int]:
+        return {name: column.nunique() for name, column in columns.items() if looks_like(name, pattern)}
+
+    rows = len(next(iter(columns.values()), ()))
+    patients = [name for name, count in distinct(names.PATIENT).items() if count > min(20, rows / 4)]
+    found = {
+        # A column that names the patient outranks a plain "id", which may number her visits.
+        "id": sorted(patients, key=lambda name: names.words(name) == "id"),
+        "group": [
+            name for name, count in distinct(names.GROUP).items() if min(10, rows / 10) <= count < rows
+        ],
+        "site": [name for name, count in distinct(names.SITE).items() if 2 <= count <= min(100, rows / 3)],
+    }
+    return {role: candidates[0] for role, candidates in found.items() if candidates}
+
+
+def guess_pedigree(columns: Columns) -> dict[str, Any] | None:
+    patterns = {
+        "father": names.FATHER,
+        "mother": names.MOTHER,
+        "sex": names.SEX,
+        "birth_year": names.BIRTH_YEAR,
+    }
+    roles = {
+        role: name for role, pattern in patterns.items() for name in columns if looks_like(name, pattern)
+    }
+    if not roles.keys() >= {"father", "mother", "sex"} or columns[roles["father"]].nunique() < 10:
+        return None
+    # A proband is in the table because of her cancer.
+    probands = [name for name in columns if looks_like(name, names.PROBAND)]
+    return roles | {"male_outcome": "ignore"} | ({"targets": f"`{probands[0]}` == 0"} if probands else {})
+
+
+def time_candidates(columns: Columns, outcome: str, pattern: str = names.FOLLOW_UP) -> list[str]:
+    """The one whose header is most like the outcome's comes first."""
+    found = [
+        name
+        for name, column in columns.items()
+        if looks_like(name, pattern) and column.dtype == float and column.nunique() > 3
+        if not looks_like(name, r".*\b(score|risk|prob|predict|age\b).*") or pattern == names.END_AGE
+    ]
+    return sorted(found, key=lambda name: -SequenceMatcher(None, name.lower(), outcome.lower()).ratio())
+
+
+def guess_dates(columns: Columns, event: Bools) -> dict[str, Any] | None:
+    dates = [name for name, column in columns.items() if pd.api.types.is_datetime64_any_dtype(column)]
+    contacts = [name for name in dates if looks_like(name, names.CONTACT_DATE)]
+    of_event = [
+        name for name in dates if name not in contacts and (columns[name].notna() == event).mean() > 0.98
+    ]
+    deaths = [name for name in dates if looks_like(name, names.DEATH_DATE)]
+    ends = list(dict.fromkeys([*of_event[:1], *deaths[:1], *contacts[:1]]))
+    starts = [name for name in dates if name not in ends and looks_like(name, names.ENTRY_DATE)]
+    return {"start": starts[0], "end": ends if ends[1:] else ends[0]} if starts and contacts else None
+
+
+def guess_unit(name: str, times: pd.Series) -> str | None:
+    # Nobody is followed for a thousand months.
+    return names.unit_in(name) or ("days" if 1_000 < times.max() < 40_000 else None)
+
+
+def guess_horizon(outcome: Outcome, unit: str) -> float:
+    """A customary one that has events before it and a good share of the patients followed beyond it."""
+    assert outcome.time is not None
+    event = outcome.status == 1
+    for days in _USUAL_HORIZONS_IN_DAYS:
+        horizon = round(days / DAYS_PER_UNIT[unit], 2)
+        has_events = (event & (outcome.time <= horizon)).sum() >= min(50, event.sum() / 3)
+        if has_events and (outcome.time > horizon).mean() >= _LEAST_SHARE_FOLLOWED:
+            return horizon
+    return float(f"{np.median(outcome.time[outcome.time > 0]):.2g}")
+
+
+def why_left_out(name: str, column: pd.Series, *, timed: bool) -> str | None:
+    """What speaks against a predictor before the outcome is looked at."""
+    distinct = column.nunique()
+    if distinct == 1 and not column.hasnans:
+        return "the same in every row"
+    if UNNAMED.fullmatch(name) or (
+        looks_like(name, names.IDENTIFIER) and distinct > min(20, len(column) / 4)
+    ):
+        return "an identifier"
+    if column.dtype == float and len(column) >= 10 and (column.diff().iloc[1:] == 1).all():
+        return "the row number"
+    if looks_like(name, names.OTHER_ENDPOINT):
+        return "by its name, another outcome: known only after the prediction is made"
+    is_year = column.dtype == float and column.min() >= 1900 and column.max() <= 2100
+    if timed and is_year and looks_like(name, names.CALENDAR_YEAR) and not looks_like(name, names.BIRTH_YEAR):
+        return "a calendar year, which decides how long a patient could be followed"
+    return None

@@ -1,0 +1,103 @@
+"""Each column's type, and the values in it that look like codes for missing."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from riskbench.arrays import Floats
+from riskbench.datasets.readers.cells import DEFAULT_MISSING, CellReader, StrayCellError
+from riskbench.errors import InputError
+
+_HIGH_CODES = (99999, 9999, 9998, 8888, 999.9, 999, 998, 888, 777, 99.9, 99, 98, 88, 77, 9)
+_LOW_CODES = (-9999, -999, -99, -88, -77, -9, -8, -7, -1)
+_MOST_WORDS = 5
+
+
+@dataclass
+class Survey:
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    """Typed, with the codes in `missing` already taken out."""
+    missing: dict[str, tuple[list[str | float], str]] = field(default_factory=dict)
+    """Column → the codes to declare, and why."""
+    spikes: dict[str, tuple[float, str]] = field(default_factory=dict)
+    """Column → a value that may be a code or may be real, and why."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def survey_columns(reader: CellReader, outcome: str) -> Survey:
+    survey = Survey()
+    for name in reader.frame.columns.drop(outcome):
+        codes: list[str | float] = []
+        reasons = []
+        try:
+            try:
+                column = reader.column(name)
+            except StrayCellError as stray:
+                # A word with a digit in it, such as "<5", says something, and is not ours to discard.
+                if len(stray.words) > _MOST_WORDS or re.search(
+                    r"\d", "".join(stray.words).replace("#DIV/0!", "")
+                ):
+                    raise
+                cells = reader.frame[name].astype(str).str.strip().str.upper()
+                codes += [
+                    *stray.words,
+                    *(word for word in DEFAULT_MISSING[1:] if cells.eq(word.upper()).any()),
+                ]
+                reasons.append(stray.finding)
+                reader.missing[name] = codes
+                column = reader.column(name)
+        except InputError as error:
+            survey.unreadable[name] = str(error)
+            reader.missing.pop(name, None)
+            continue
+        if column.dtype == float:
+            certain, doubtful = _numeric_codes(column.dropna().to_numpy())
+            codes += [*certain]
+            reasons += certain.values()
+            column = column.mask(column.isin(certain))
+            if doubtful:
+                survey.spikes[name] = next(iter(doubtful.items()))
+        survey.columns[name] = column
+        if codes:
+            survey.missing[name] = codes, "; ".join(reasons)
+    return survey
+
+
+def _numeric_codes(values: Floats) -> tuple[dict[float, str], dict[float, str]]:
+    """The usual codes that stand well apart from the other values, and those that only stand out."""
+    distinct, counts = np.unique(values, return_counts=True)
+    certain, doubtful = {}, {}
+    for usual, direction in ((_HIGH_CODES, -1), ((*_LOW_CODES, 0), 1)):
+        # Read from the outermost value inwards. Codes may come in a run, as 98 and 99 do.
+        ordered, frequency = distinct[::direction], counts[::direction]
+        run = next(
+            (
+                at
+                for at, value in enumerate(ordered)
+                if value not in usual or (at and abs(value) < 10 and value >= 0)
+            ),
+            len(ordered),
+        )
+        for size in range(min(run, len(ordered) - 2), 0, -1):
+            rest = ordered[size:]
+            inner, gap, spread = ordered[size - 1], abs(ordered[size - 1] - rest[0]), np.ptp(rest)
+            rows = frequency[:size].sum()
+            is_spike = frequency[size - 1] >= max(3, 3 * frequency[size : size + 5].mean())
+            if inner == 0:
+                is_certain, is_doubtful = False, is_spike and len(rest) > 30 and gap > spread / 10
+            elif inner < 0:
+                is_certain = is_doubtful = rest.min() >= 0 and (inner < -1 or len(rest) > 5)
+            else:
+                is_certain = gap > spread and (rows > 1 or inner > 9)
+                is_certain |= is_spike and inner >= 99 and gap > spread / 5
+                is_doubtful = is_spike or (rows > 1 and gap > spread / 2)
+            if is_certain or is_doubtful:
+                for value, count in zip(ordered[:size].tolist(), frequency, strict=False):
+                    reason = f"{value:g} in {count:,} of the rows, where the others run from {rest.min():g} to {rest.max():g}"
+                    (certain if is_certain else doubtful)[value] = reason
+                break
+        kept = ~np.isin(distinct, list(certain))
+        distinct, counts = distinct[kept], counts[kept]
+    return certain, doubtful
