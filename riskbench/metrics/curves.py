@@ -41,7 +41,7 @@ def by_decile(sample: Sample, inflation: float = 1.0) -> dict[str, Floats]:
         for values in (tenths.n, tenths.events, tenths.risk, tenths.observed, tenths.effective_n)
     )
     lower, upper = wilson(observed, size / inflation)
-    counts = {"decile": np.arange(len(n)) + 1, "n": n, "events": events}
+    counts: dict[str, np.ndarray] = {"decile": np.arange(len(n)) + 1, "n": n, "events": events}
     return {**counts, "risk": risk, "observed": observed, "lower": lower, "upper": upper}
 
 

@@ -26,10 +26,15 @@ def divide(top: Floats | float, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
+def add_up(codes: Ints, values: Floats | Bools, length: int = 0) -> Floats:
+    """The sum of `values` at each code."""
+    return np.asarray(np.bincount(codes, values, length), dtype=float)
+
+
 def sum_by(codes: Ints, values: Floats | Bools, width: int) -> Floats:
     """For each set, the sum of `values` at each code below `width`."""
     flat = codes + width * np.arange(len(codes))[:, None] if len(codes) > 1 else codes
-    return np.bincount(flat.ravel(), values.ravel(), len(codes) * width).reshape(-1, width)
+    return add_up(flat.ravel(), values.ravel(), len(codes) * width).reshape(-1, width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +78,8 @@ class Observed:
             competing=competing if competing.any() else None,
         )
 
-    def among(self, chosen: Bools) -> "Observed":
-        """These patients alone, with censoring weights of their own."""
+    def among(self, chosen: Bools | Floats) -> "Observed":
+        """These patients alone, or each so many times over, with censoring weights of their own."""
         return replace(self, sampling=self.sampling * chosen, given_weight=None)
 
     @cached_property

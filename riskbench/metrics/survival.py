@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from riskbench.arrays import Floats, Ints
 from riskbench.metrics.intervals import Z
-from riskbench.metrics.observed import divide
+from riskbench.metrics.observed import add_up, divide
 from riskbench.metrics.outcome import EVENT, NO_EVENT, Outcome, sum_after
 
 _CELLS_AT_ONCE = 500_000
@@ -33,7 +33,7 @@ def survival_curve(outcome: Outcome, times: Floats, group: Ints | None = None) -
     # A first step at which nothing happens serves the times before any exit.
     steps, step = np.unique(np.append(outcome.time, -np.inf), return_inverse=True)
     step = step[:-1]
-    leaving, events, exits = (np.bincount(step, weight * kind) for kind in (1, is_event, has_left))
+    leaving, events, exits = (add_up(step, weight * kind) for kind in (1, is_event, has_left))
     at_risk = sum_after(leaving) + leaving
     hazard, any_hazard = divide(events, at_risk), divide(exits, at_risk)
     free_before = np.append(1, np.cumprod(1 - any_hazard)[:-1])
@@ -41,7 +41,7 @@ def survival_curve(outcome: Outcome, times: Floats, group: Ints | None = None) -
 
     # Influence on the incidence F at a time is own − F × shared, both stopped at the patient's exit.
     per_event = divide(free_before, at_risk)
-    per_exit = divide(1.0, sum_after(leaving) + np.bincount(step, weight * ~has_left))
+    per_exit = divide(1.0, sum_after(leaving) + add_up(step, weight * ~has_left))
     own_at_risk = -np.cumsum(per_event * hazard + incidence * per_exit * any_hazard)
     shared_at_risk = -np.cumsum(per_exit * any_hazard)
     own = own_at_risk[step] + is_event * per_event[step] + has_left * (incidence * per_exit)[step]
@@ -77,9 +77,9 @@ def log_rank_test(outcome: Outcome, arm: Ints, group: Ints | None = None) -> Log
     weight, is_event = outcome.sampling_weight, outcome.status == EVENT
     step = np.unique(outcome.time, return_inverse=True)[1]
     in_arm = arm == np.arange(arm.max() + 1)[:, None]
-    leaving = np.array([np.bincount(step, weight * members) for members in in_arm])
+    leaving = np.array([add_up(step, weight * members) for members in in_arm])
     arms_at_risk = sum_after(leaving) + leaving
-    at_risk, events = arms_at_risk.sum(0), np.bincount(step, weight * is_event)
+    at_risk, events = arms_at_risk.sum(0), add_up(step, weight * is_event)
     share = divide(arms_at_risk, at_risk)
     observed, expected = in_arm @ (weight * is_event), share @ events
     if outcome.weight is None and group is None:
@@ -99,4 +99,4 @@ def log_rank_test(outcome: Outcome, arm: Ints, group: Ints | None = None) -> Log
 def _by_cluster(influence: Floats, group: Ints | None) -> Floats:
     if group is None or not len(influence):
         return influence
-    return np.array([np.bincount(group, row) for row in influence])
+    return np.array([add_up(group, row) for row in influence])

@@ -139,7 +139,7 @@ class Assessment:
     def _apparent(self) -> Sample | None:
         if self.design.scheme != "bootstrap" or self.scored.apparent is None:
             return None
-        rows, observed = self.view.whole
+        rows, observed = self.view.population
         risks = self.scored.apparent[rows]
         return Sample(observed, risks) if np.isfinite(risks).all() else None
 
@@ -153,19 +153,18 @@ class Assessment:
         """Harrell's correction, with the apparent interval moved along. It flatters flexible models."""
         if self.obstacle or not self.scored.model.recipe.get("regression") or self._apparent is None:
             return {}
-        (rows,), _ = self.view.whole
+        (rows,), _ = self.view.population
         measures = [GENERAL[name] for name in _OPTIMISM_CORRECTED]
         # Two sets: the bootstrap sample that a model was trained on, and the cohort itself.
         twice = Observed.of(self.design.cohort.outcome, np.array([rows, rows]))
         gaps = []
         for at, stored in self.scored.in_bag.items():
-            risks, drawn = (
-                average_imputations(stored)[rows].astype(float),
-                self.design.evaluation.splits[at].drawn,
-            )
+            drawn = self.design.evaluation.splits[at].drawn
             assert drawn is not None
-            counts = np.array([drawn[rows], np.ones(len(rows))]) * np.isfinite(risks)
-            sample = Sample(twice.among(counts), np.tile(np.nan_to_num(risks), (2, 1)))
+            counts = np.array([drawn[rows], np.ones(len(rows))])
+            sample = Sample(
+                twice.among(counts), np.tile(average_imputations(stored)[rows], (2, 1)).astype(float)
+            )
             gaps.append([np.subtract(*measure.values(sample)) for measure in measures])
         results = {}
         for measure, optimism in zip(measures, mean_of_finite(np.array(gaps)), strict=True):

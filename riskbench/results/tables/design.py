@@ -46,11 +46,14 @@ class Design:
                 levels[f"{column}={values.categories[code] if code >= 0 else 'missing'}"] = (codes, int(code))
         return levels
 
+    def span(self, split: int) -> slice:
+        return slice(self.starts[split], self.starts[split + 1])
+
     def view(self, chosen: Bools, splits: tuple[int, ...]) -> "View":
         """Models that score the same rows share one."""
         key = (np.packbits(chosen).tobytes(), splits)
         if key not in self._views:
-            self._views[key] = View(self, np.flatnonzero(chosen), splits)
+            self._views[key] = View(self, chosen, splits)
         return self._views[key]
 
 
@@ -65,9 +68,13 @@ class Batch:
 class View:
     """Some patients, in the splits that finished."""
 
-    def __init__(self, design: Design, rows: Ints, splits: tuple[int, ...]) -> None:
-        self.design, self.rows, self.splits = design, rows, splits
-        self.n, self.events = len(rows), int(design.cohort.outcome.case[rows].sum())
+    def __init__(self, design: Design, chosen: Bools, splits: tuple[int, ...]) -> None:
+        self.design, self.splits = design, splits
+        held_out = np.zeros(design.n, dtype=bool)
+        for at in splits:
+            held_out[design.rows[design.span(at)]] = True
+        self._chosen, self.rows = np.flatnonzero(chosen), np.flatnonzero(chosen & held_out)
+        self.n, self.events = len(self.rows), int(design.cohort.outcome.case[self.rows].sum())
         repeats: dict[int, list[int]] = {}
         for at in splits:
             repeat = at if design.scheme == "bootstrap" else design.evaluation.splits[at].repeat
@@ -77,10 +84,17 @@ class View:
 
     @cached_property
     def whole(self) -> tuple[Ints, Observed]:
-        """Each patient once, in order of exit."""
-        cohort = self.design.cohort
-        rows = self.rows[np.argsort(self.design.exit_place[self.rows])][None]
-        return rows, Observed.of(cohort.outcome, rows, group=cohort.group)
+        """Each patient who was ever held out, once."""
+        return self._in_exit_order(self.rows)
+
+    @cached_property
+    def population(self) -> tuple[Ints, Observed]:
+        """Also those who, in a few holdout splits or bootstraps, happened never to be held out."""
+        return self.whole if len(self._chosen) == self.n else self._in_exit_order(self._chosen)
+
+    def _in_exit_order(self, rows: Ints) -> tuple[Ints, Observed]:
+        cohort, ordered = self.design.cohort, rows[np.argsort(self.design.exit_place[rows])][None]
+        return ordered, Observed.of(cohort.outcome, ordered, group=cohort.group)
 
     @cached_property
     def obstacle(self) -> str:
@@ -139,7 +153,7 @@ class View:
 
     @cached_property
     def _weight(self) -> Floats:
-        rows, observed = self.whole
+        rows, observed = self.population
         weight = np.zeros(self.design.n)
         weight[rows] = observed.weight
         return weight

@@ -49,17 +49,18 @@ class Scored:
         """Whether the imputations are kept apart, for Rubin's rules."""
         self.risks = np.zeros((len(finished[0]) if self.imputed else 1, len(design.rows)))
         """Imputations × the design's line; 0 where there is none."""
-        self.covered: Bools = np.zeros(design.n, dtype=bool)
-        """The patients who got a risk whenever they were scored."""
         for at, risks in finished.items():
-            span, drawn = slice(design.starts[at], design.starts[at + 1]), splits[at].drawn
+            drawn = splits[at].drawn
             kept = risks if drawn is None else risks[:, drawn == 0]
-            self.risks[:, span] = kept if self.imputed else average_imputations(kept)
-            self.covered[design.rows[span]] = True
+            self.risks[:, design.span(at)] = kept if self.imputed else average_imputations(kept)
         missing = ~np.isfinite(self.risks).all(0)
-        self.unscored = len(np.unique(design.rows[missing]))
-        self.covered[design.rows[missing]] = False
         self.risks[:, missing] = 0
+        self.covered: Bools = np.ones(design.n, dtype=bool)
+        """The patients who were never left without a risk."""
+        self.covered[design.rows[missing]] = False
+        for risks in self.in_bag.values():
+            self.covered &= np.isfinite(risks).all(0)
+        self.unscored = int((~self.covered).sum())
 
     def view(self, chosen: Bools | None = None) -> View:
         return self.design.view(self.covered if chosen is None else self.covered & chosen, self.finished)
@@ -84,7 +85,7 @@ class Scored:
         design, total, count = self.design, np.zeros(self.design.n), np.zeros(self.design.n)
         line = average_imputations(self.risks)
         for at in self.finished:
-            span = slice(design.starts[at], design.starts[at + 1])
+            span = design.span(at)
             total[design.rows[span]] += line[span]
             count[design.rows[span]] += 1
         return total / count

@@ -90,7 +90,7 @@ def make_model(estimator, risks, splits, *, rebalance="none", apparent=None, fit
 
 def blurred(risk, error, seed=0, shift=0.0):
     """Risks that miss `risk` by a lasting error in the log-odds, and by a little more in each split."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, 1])  # never the stream of a cohort with that seed
     score = logit(risk) + shift + error * rng.normal(size=len(risk))
     return lambda split: expit(score + 0.1 * rng.normal(size=len(risk)))
 
