@@ -2,11 +2,14 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from riskbench.errors import InputError
+from riskbench.errors import InputError, plain
+
+if TYPE_CHECKING:
+    from riskbench.federated.site import Hospital
 
 app = typer.Typer(help="Learn across hospitals, each of which keeps its rows.", no_args_is_help=True)
 
@@ -45,11 +48,8 @@ def check(
     """Check a training site's data against its limits, and show its first message. Nothing is sent."""
     _require_flower()
     from riskbench.federated.messages import Describe
-    from riskbench.federated.policy import Policy
-    from riskbench.federated.site import Hospital
-    from riskbench.federated.study import read_cohort
 
-    hospital = Hospital(read_cohort(data), Policy(min_patients, min_group))
+    hospital = _hospital(data, min_patients, min_group)
     typer.echo(hospital.respond(Describe(levels=True)).model_dump_json(indent=2))
 
 
@@ -66,16 +66,12 @@ def site(
     """Answer a coordinator with sums over this hospital's patients."""
     _require_flower()
     from riskbench.federated.node import Node
-    from riskbench.federated.policy import Policy
-    from riskbench.federated.site import Hospital, serve
-    from riskbench.federated.study import read_cohort
+    from riskbench.federated.site import serve
 
     node, log = Node(coordinator, keys), log or data.with_suffix(".sent.jsonl")
-    cohort = read_cohort(data)
-    typer.echo(
-        f"{len(cohort):,} patients, {cohort.outcome.case.sum():,} with the event. Dialling {coordinator}."
-    )
-    replies = serve(Hospital(cohort, Policy(min_patients, min_group)), node, log, wait, typer.echo)
+    hospital = _hospital(data, min_patients, min_group)
+    typer.echo(f"Dialling {coordinator}.")
+    replies = serve(hospital, node, log, wait, typer.echo)
     typer.echo(f"Done. All {replies} replies are in {log}.")
 
 
@@ -110,6 +106,18 @@ def coordinate(
             coordinator.validation_table(result).to_string(index=False, float_format="%.3f", na_rep="")
         )
     typer.echo(f"The models are in {out / coordinator.MODELS}.")
+
+
+def _hospital(data: Path, min_patients: int, min_group: int) -> "Hospital":
+    from riskbench.federated.policy import Policy
+    from riskbench.federated.site import Hospital
+    from riskbench.federated.study import read_cohort
+
+    cohort = read_cohort(data)
+    counted = f"{len(cohort):,} patients, {cohort.outcome.case.sum():,} with the event."
+    for line in (counted, *cohort.about["remarks"]):
+        typer.echo(plain(line), err=True)
+    return Hospital(cohort, Policy(min_patients, min_group))
 
 
 def _require_flower() -> None:

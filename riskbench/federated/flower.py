@@ -21,8 +21,8 @@ def content_of(text: str) -> RecordDict:
 
 
 def text_of(message: Message) -> str:
-    record = message.content.config_records.get("riskbench", {}) if message.has_content() else {}
-    return str(record.get("text", ""))
+    record = message.content.config_records.get("riskbench") if message.has_content() else None
+    return str(record.get("text", "")) if record else ""
 
 
 def new_tree() -> ObjectTree:

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskbench.errors import InputError
+from riskbench.estimators.federation.regression import Derivatives, design_matrix
 from riskbench.estimators.federation.sites import Question, Rows
+
+_MAX_LEVERAGE = 0.99
 
 
 class Withheld(InputError):
@@ -62,6 +65,25 @@ class Policy:
                 f"a table or regression of {question.n_parameters} numbers is too detailed for its patients",
                 f"It needs {self.min_group} patients for each (--min-group). Use a smaller model.",
             )
+        if isinstance(question, Derivatives) and self.min_group > 1 and _isolates_a_patient(rows, question):
+            raise Withheld(
+                "the regression's sums would give away one patient's row",
+                "Look for a wildly extreme value, or for two columns that agree in all patients but one.",
+            )
+
+    def without_lone_censored(self, rows: Rows) -> Rows:
+        """Means include the censored and other sums don't, so the difference would describe a few of them."""
+        counted = rows.weight > 0
+        return rows.take(counted) if self._is_few(int((~counted).sum())) else rows
 
     def _is_few(self, count: int) -> bool:
         return 0 < count < self.min_group
+
+
+def _isolates_a_patient(rows: Rows, question: Derivatives) -> bool:
+    """At a leverage of one, some combination of the columns is zero for everyone else."""
+    known = rows.take(rows.weight > 0)
+    design = np.column_stack([np.ones(len(known)), known.y, design_matrix(known.table, question.codings)])
+    basis, strength, _ = np.linalg.svd(design, full_matrices=False)
+    leverage = (basis[:, strength > 1e-10 * strength[0]] ** 2).sum(axis=1)
+    return bool(leverage.max() > _MAX_LEVERAGE)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
+from riskbench import __version__
 from riskbench.arrays import Floats
 from riskbench.datasets.labels import label_key, label_order
 from riskbench.datasets.table import Column
@@ -28,7 +28,7 @@ class Group:
     timeout: float
 
     def ask(self, request: messages.Request, expected: type[Expected]) -> dict[str, Expected]:
-        replies = {}
+        replies: dict[str, Expected] = {}
         texts = self.link.exchange(self.names, request.model_dump_json(), self.timeout)
         for site, text in zip(self.names, texts, strict=True):
             try:
@@ -68,10 +68,10 @@ def agree_columns(described: Mapping[str, messages.Description]) -> dict[str, Co
     """The predictors with the levels of all sites, once the sites are found to describe one study."""
     first, model = next(iter(described.items()))
     for site, description in described.items():
-        if description.version != version("riskbench"):
+        if description.version != __version__:
             raise InputError(
                 f"The site {site} runs riskbench {description.version!r}, and the coordinator "
-                f"{version('riskbench')}. Install one version everywhere."
+                f"{__version__}. Install one version everywhere."
             )
         if description.horizon_years != model.horizon_years:
             raise InputError(

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 from pydantic import ValidationError
 
+from riskbench import __version__
 from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.labels import label_key
 from riskbench.datasets.table import Column, Table
@@ -31,8 +31,9 @@ class Hospital:
 
     def __init__(self, cohort: Cohort, policy: Policy) -> None:
         self._cohort, self._policy = cohort, policy
-        table, outcome = cohort.patients.table.select(cohort.predictors), cohort.outcome
-        self._rows = Rows(table, outcome.case.astype(np.intp), outcome.total_weight)
+        self._predictors, outcome = cohort.patients.table.select(cohort.predictors), cohort.outcome
+        rows = Rows(self._predictors, outcome.case.astype(np.intp), outcome.total_weight)
+        self._rows = policy.without_lone_censored(rows)
         self._view: object = None
         self._site = Site(self._rows)
 
@@ -55,7 +56,7 @@ class Hospital:
             columns.append(column)
         horizon = self._cohort.patients.horizon_years
         return messages.Description(
-            version=version("riskbench"),
+            version=__version__,
             columns=tuple(columns),
             empty=tuple(empty),
             horizon_years=None if horizon is None else round(float(horizon.max()), 6),
@@ -67,10 +68,14 @@ class Hospital:
         if request.question not in messages.QUESTIONS:
             raise Withheld(_FOREIGN, f"The question was {request.question[:80]!r}.")
         question = messages.QUESTIONS[request.question].validate_python(request.settings)
-        self._policy.check_question(self._rows, question)
-        if (view := (request.columns, request.weight_scale)) != self._view:
-            rows = Rows(self._table(request.columns), self._rows.y, self._rows.weight * request.weight_scale)
+        if (view := (question, request.columns, request.weight_scale)) != self._view:
+            rows = Rows(
+                _as_agreed(self._rows.table, request.columns),
+                self._rows.y,
+                self._rows.weight * request.weight_scale,
+            )
             self._policy.check_columns(rows)
+            self._policy.check_question(rows, question)
             self._view, self._site = view, Site(rows)
         sums = self._site.answer(question, np.array(request.at))
         return messages.Answer(sums={name: part.tolist() for name, part in sums.items()})
@@ -79,28 +84,29 @@ class Hospital:
         model = (
             request.model.network() if isinstance(request.model, messages.NetworkTables) else request.model
         )
-        table = self._table(request.columns)
-        own = self._rows.table.select(list(table.positions))
-        lost = (np.isnan(table.values) & ~np.isnan(own.values)).any(axis=0)
+        own = self._predictors.select([column.name for column in request.columns])
+        table = _as_agreed(own, request.columns)
+        lost = np.isnan(table.values) & ~np.isnan(own.values)
         return messages.Performance(
-            n=len(self._rows),
+            n=len(table),
             events=int(self._rows.y.sum()),
             measures=measures(self._cohort, model.risk(table)),
-            unseen=[column.name for column, unseen in zip(table.columns, lost, strict=True) if unseen],
+            unseen=[table.columns[j].name for j in np.flatnonzero(lost.any(axis=0))],
         )
 
-    def _table(self, columns: Sequence[Column]) -> Table:
-        """These predictors, with categories coded as all sites agreed."""
-        own = self._rows.table.select([column.name for column in columns])
-        values = own.values.copy()
-        for j, (mine, agreed) in enumerate(zip(own.columns, columns, strict=True)):
-            if mine.levels is not None or agreed.levels is not None:
-                if (mine.levels is None or agreed.levels is None) and not np.isnan(values[:, j]).all():
-                    raise Withheld(_FOREIGN, f"It took {mine.name!r} for another kind of column.")
-                keys = ([label_key(label) for label in column.levels or ()] for column in (mine, agreed))
-                codes = codes_among(values[:, j], *keys)
-                values[:, j] = np.where(codes < 0, np.nan, codes)
-        return Table(values, tuple(columns))
+
+def _as_agreed(table: Table, columns: Sequence[Column]) -> Table:
+    """These predictors, with categories coded as all sites agreed."""
+    own = table.select([column.name for column in columns])
+    values = own.values.copy()
+    for j, (mine, agreed) in enumerate(zip(own.columns, columns, strict=True)):
+        if mine.levels is not None or agreed.levels is not None:
+            if (mine.levels is None or agreed.levels is None) and not np.isnan(values[:, j]).all():
+                raise Withheld(_FOREIGN, f"It took {mine.name!r} for another kind of column.")
+            keys = ([label_key(label) for label in column.levels or ()] for column in (mine, agreed))
+            codes = codes_among(values[:, j], *keys)
+            values[:, j] = np.where(codes < 0, np.nan, codes)
+    return Table(values, tuple(columns))
 
 
 def serve(hospital: Hospital, node: Node, log: Path, wait: float, say: Callable[[str], None]) -> int:

@@ -1,15 +1,16 @@
 """The two settings files: the coordinator's study, and a site's data."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
+from riskbench.benchmarks.suite_file import _explain, _parse
+from riskbench.datasets.audit import audit
 from riskbench.datasets.build import build_cohort, load_source
 from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.spec import DatasetSpec
-from riskbench.errors import InputError
+from riskbench.errors import InputError, located
 from riskbench.estimators.federation.learner import federable
 from riskbench.federated.keys import NAME
 from riskbench.schema import OneOrMore, Settings
@@ -28,12 +29,14 @@ class EstimatorSpec(Settings):
 
 
 class Study(Settings):
-    train: Annotated[OneOrMore[Name], Field(min_length=1)]
+    train: OneOrMore[Name] = Field(default_factory=list)
     held_out: OneOrMore[Name] = Field(default_factory=list)
     estimators: Annotated[dict[Name, EstimatorSpec], Field(min_length=1)]
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
+        if not self.train:
+            raise ValueError('it needs the sites to learn from, as in train = ["north", "south"].')
         sites = [*self.train, *self.held_out]
         if twice := [site for site in sites if sites.count(site) > 1]:
             raise ValueError(f"the site {twice[0]!r} is named twice. A site either trains or is held out.")
@@ -50,17 +53,18 @@ def read_cohort(path: Path) -> Cohort:
         raise InputError(f"{path} has no `predictors`. List them: a site offers no column that is not named.")
     files = spec.files and {name: path.parent / file for name, file in spec.files.items()}
     spec = spec.model_copy(update={"file": spec.file and path.parent / spec.file, "files": files})
-    return build_cohort(path.stem, spec, load_source(spec))
+    with located(path.name):
+        cohort = build_cohort(path.stem, spec, load_source(spec))
+        cohort.about["remarks"] += audit(cohort, cohort.predictors, spec.accept)
+    return cohort
 
 
 def read_settings(path: Path, schema: type[Read]) -> Read:
-    try:
-        return schema.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = "".join(f"{key}: " for key in problem["loc"])
-        raise InputError(f"{path}: {where}{problem['msg'].removeprefix('Value error, ')}") from None
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    with located(path.name):
+        given = _parse(path)
+        try:
+            return schema.model_validate(given)
+        except ValidationError as error:
+            raise InputError(_explain(error, given)) from None

@@ -144,7 +144,7 @@ def _log_hazard_ratio(patients: pd.DataFrame) -> Floats:
         (0.95, (patients["fev1"] - 76) / 20),
         (1.15, np.log2(patients["tumour_volume"] / 55)),
     )
-    return sum(np.log(ratio) * units.to_numpy() for ratio, units in terms)
+    return np.log([ratio for ratio, _ in terms]) @ np.array([units for _, units in terms])
 
 
 def _risk(log_hazard: Floats) -> Floats:

@@ -16,7 +16,7 @@ COORDINATE = "coordinate study.toml --keys keys/coordinator --out out --port 0 -
 def run(hospitals, monkeypatch):
     monkeypatch.chdir(hospitals)
     (hospitals / "study.toml").write_text(STUDY)
-    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).output
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
 
 
 def test_keys_are_private_and_each_site_gets_only_its_own(run, hospitals):
@@ -38,7 +38,7 @@ def test_check_shows_the_first_message(run):
         ("keys new ../north", "can't name a site"),
         ("keys new north North", "is taken"),
         ("keys new north --host hub.example:1", "Leave out any port"),
-        ("check absent.toml", "Can't read absent.toml"),
+        ("check absent.toml", "no file absent.toml"),
         ("check maastro.csv", "not valid TOML"),
         ("check michigan.toml --min-patients 200", "It has 139"),
         ("site maastro.toml --keys keys", "has no private.pem"),
@@ -59,6 +59,7 @@ def test_mistakes_get_one_clear_message(run, hospitals, line, message):
     [
         (STUDY.replace("logistic", "rf"), "can't learn from sums"),
         (STUDY + "tune = true", "unknown key 'tune'"),
+        ("[estimators.logistic]", "needs the sites to learn from"),
         ('held_out = "maastro"\n' + STUDY, "named twice"),
     ],
 )

@@ -4,6 +4,7 @@ import pytest
 from riskbench.datasets.table import Column
 from riskbench.errors import InputError
 from riskbench.estimators.federation.learner import federable, learn
+from riskbench.estimators.federation.margins import Totals
 from riskbench.estimators.federation.regression import Coding, Regression
 from riskbench.federated import messages
 from riskbench.federated.policy import Policy, Withheld
@@ -49,14 +50,38 @@ def test_a_site_refuses_whatever_sets_a_few_patients_apart(hospital, change, rea
     assert "Smith" not in refusal.value.reason
 
 
-def test_a_table_as_detailed_as_the_rows_is_refused(hospital):
-    site = hospital()
-
+def in_process(site):
     class Direct:
         def ask(self, request, _):
             return {"site": site.respond(request)}
 
-    sites = RemoteSites(Direct(), describe(site).columns, 1.0)
+    return RemoteSites(Direct(), describe(site).columns, 1.0)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.assign(dose=frame.dose.mask(first(frame, 1), 99_999)),
+        lambda frame: frame.assign(dose=frame.age + first(frame, 1)),
+    ],
+)
+def test_a_regression_that_isolates_one_patient_is_refused(hospital, change):
+    with pytest.raises(Withheld, match="one patient's row"):
+        learn(in_process(hospital(change)), federable("logistic", {}), "exact")
+
+
+@pytest.mark.parametrize(("censored", "counted"), [(2, 557), (3, 559)])
+def test_one_or_two_censored_patients_stay_out_of_the_means(hospital, censored, counted):
+    site = hospital(
+        lambda frame: frame.assign(
+            died=1 - first(frame, censored), months=frame.months.mask(first(frame, censored), 1)
+        )
+    )
+    assert in_process(site).total(Totals(weighted=False))["all"] == [counted]
+
+
+def test_a_table_as_detailed_as_the_rows_is_refused(hospital):
+    sites = in_process(hospital())
     assert learn(sites, federable("bayes_net", {}), "exact")[1]["em_converged"]
     for rule in ("exact", "average"):
         with pytest.raises(Withheld, match="too detailed"):
@@ -102,3 +127,8 @@ def test_sites_agree_on_levels_whatever_their_spelling_or_absence(hospital):
 def test_sites_that_describe_different_studies_are_refused(hospital, settings, message):
     with pytest.raises(InputError, match=message):
         agree_columns({"a": describe(hospital()), "b": describe(hospital(**settings))})
+
+
+def test_a_predictor_that_gives_the_outcome_away_is_refused(hospital):
+    with pytest.raises(InputError, match="'dose' gives the outcome away"):
+        hospital(lambda frame: frame.assign(dose=frame.died))

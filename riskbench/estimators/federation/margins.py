@@ -7,7 +7,7 @@ import numpy as np
 from riskbench.arrays import Bools, Floats
 from riskbench.datasets.table import Column
 from riskbench.errors import InputError
-from riskbench.estimators.federation.sites import Question, Rows, Sites, Sums
+from riskbench.estimators.federation.sites import Question, Rows, Sites, Sums, weight_by
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Totals(Question):
         known = ~np.isnan(values)
         filled = np.where(known, values, 0.0)
         levels = [
-            np.bincount(filled[:, j].astype(np.intp), weight * known[:, j], len(column.levels))
+            weight_by(filled[:, j].astype(np.intp), weight * known[:, j], len(column.levels))
             for j, column in enumerate(rows.table.columns)
             if column.levels
         ]
         return {
-            "outcomes": np.bincount(rows.y, rows.weight, 2),
+            "outcomes": weight_by(rows.y, rows.weight, 2),
             "all": weight.sum(keepdims=True),
             "known": weight @ known,
             "sum": weight @ filled,

@@ -111,6 +111,7 @@ class OwnCoefficients(Question):
 def learn_regression(sites: Sites, settings: Logistic, average: bool) -> Regression:
     # The harness imputes and scales on all rows, without weights, and this must be the same model.
     question = Derivatives(_codings(agree_margins(sites, weighted=False)))
+    beta: Floats
     if average:
         total = sites.total(OwnCoefficients(question, settings.C, settings.max_iter))
         beta = total["beta"] / total["weight"]

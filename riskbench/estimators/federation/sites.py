@@ -87,6 +87,10 @@ class LocalSites(Sites):
         return [site.answer(question, at) for site in self.sites]
 
 
+def weight_by(codes: Ints, weight: Floats, length: int = 0) -> Floats:
+    return np.bincount(codes, weight, length).astype(float, copy=False)
+
+
 def codes_among(values: Floats, levels: Sequence[str], wanted: Sequence[str]) -> Ints:
     """Codes into `levels` as codes into `wanted`; -1 for a missing value or a label that it lacks."""
     position = {label: code for code, label in enumerate(wanted)}

@@ -12,7 +12,7 @@ from scipy.special import xlogy
 
 from riskbench.arrays import Floats
 from riskbench.estimators.federation.margins import Margins
-from riskbench.estimators.federation.sites import Question, Rows, Sites, Sums
+from riskbench.estimators.federation.sites import Question, Rows, Sites, Sums, weight_by
 from riskbench.estimators.network.nodes import Node
 
 _STEPS_PER_SD = 8
@@ -35,7 +35,7 @@ class Histograms(Question):
         for j, grid in self.grids:
             values = rows.table.values[:, j]
             cells = 2 * np.searchsorted(grid, values) + rows.y
-            counts[str(j)] = np.bincount(cells, rows.weight * ~np.isnan(values), 2 * len(grid) + 2)
+            counts[str(j)] = weight_by(cells, rows.weight * ~np.isnan(values), 2 * len(grid) + 2)
         return counts
 
 
@@ -101,7 +101,7 @@ def _histograms(sites: Sites, margins: Margins) -> dict[int, tuple[Grid, Floats]
         for j, column in enumerate(sites.columns)
         if column.levels is None and spread[j] > 1e-10 * abs(margins.mean[j])
     }
-    found = {}
+    found: dict[int, tuple[Grid, Floats]] = {}
     for _ in range(_MAX_ZOOMS + 1):
         if not wanted:
             break

@@ -71,7 +71,7 @@ class Graph:
         self.buckets = self._buckets()
         self.most_entries = sum(self._cells((bucket.node, *bucket.rest)) for bucket in self.buckets)
         """The work of summing out a row of which nothing is known."""
-        widths = np.repeat(sizes, np.diff(self.starts) // sizes)
+        widths = np.repeat(np.array(sizes), [prod(shape[:-1]) for shape in self.shapes])
         self._table_row = np.repeat(np.arange(len(widths)), widths)
 
     def normalised(self, counts: Floats) -> Floats:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskbench.arrays import Bools, Floats, Ints
+from riskbench.estimators.federation.sites import weight_by
 from riskbench.estimators.network.graph import Bucket, Graph
 from riskbench.estimators.network.nodes import UNKNOWN
 
@@ -63,7 +64,7 @@ class Evidence:
         """What the rows that need no summing add to each cell, whatever the tables."""
         counts, weight = np.zeros(self.graph.n_cells + 1), weight[~self.open]
         for cells in self._plain_cells():
-            counts += np.bincount(cells, weight, len(counts))
+            counts += weight_by(cells, weight, len(counts))
         return counts[:-1]
 
     def expected_counts(self, tables: Floats, weight: Floats) -> Floats:
@@ -77,9 +78,9 @@ class Evidence:
                 products[position] * (beliefs.pop(position, weight) / messages[position])[entries.outgoing]
             )
             for cells in entries.cells:
-                counts += np.bincount(cells, share, len(counts))
+                counts += weight_by(cells, share, len(counts))
             for source, slots in entries.incoming:
-                beliefs[source] = np.bincount(slots, share)
+                beliefs[source] = weight_by(slots, share)
         return counts[:-1]
 
     def _upwards(self, padded: Floats) -> tuple[list[Floats], list[Floats], Floats]:
@@ -96,7 +97,7 @@ class Evidence:
                     log_likelihood += _rescale(product, entries.row)
             log_likelihood += _rescale(product, entries.row)
             products.append(product)
-            messages.append(np.bincount(entries.outgoing, product))
+            messages.append(weight_by(entries.outgoing, product))
         return products, messages, log_likelihood
 
     def _plain_cells(self) -> Iterator[Ints]:
@@ -166,6 +167,6 @@ def _barren(graph: Graph, unknown: Bools) -> Bools:
 
 def _rescale(product: Floats, row: Ints) -> Floats:
     """Makes each row's entries sum to one, against underflow, and returns the log of what they summed to."""
-    totals = np.bincount(row, product)
+    totals = weight_by(row, product)
     product /= totals[row]
     return np.log(totals)

@@ -9,7 +9,7 @@ import numpy as np
 from riskbench.arrays import Floats, Ints
 from riskbench.errors import InputError
 from riskbench.estimators.federation.margins import agree_margins
-from riskbench.estimators.federation.sites import LocalSites, Question, Rows, Sites, Sums
+from riskbench.estimators.federation.sites import LocalSites, Question, Rows, Sites, Sums, weight_by
 from riskbench.estimators.network.binning import agree_nodes
 from riskbench.estimators.network.graph import Graph, Parents, graph_of, named_parents
 from riskbench.estimators.network.inference import Evidence, entries_per_row
@@ -95,6 +95,7 @@ def learn_network(
         parents = pc_parents(*_patterns(rows, nodes), [node.size for node in nodes], settings.significance)
     prior = _pseudo_counts(graph_of(nodes, parents), [*weights, margins.outcomes], settings)
     question = ExpectedCounts(nodes, parents)
+    tables: Floats
     if average:
         total = sites.total(OwnTables(question, settings.max_iter, settings.tol), prior)
         tables, rounds, converged = total["tables"] / total["weight"], 1, not total["unconverged"][0]
@@ -116,7 +117,7 @@ def _patterns(rows: Rows, nodes: Sequence[Node]) -> tuple[Ints, Floats]:
     states = states_of(rows.table, nodes)
     states[-1] = rows.y
     patterns, which = distinct(states, [node.size for node in nodes])
-    return patterns, np.bincount(which, rows.weight)
+    return patterns, weight_by(which, rows.weight)
 
 
 def _free_name(name: str, taken: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, xlogy
 
 from riskbench.arrays import Bools, Floats, Ints
 from riskbench.errors import InputError
+from riskbench.estimators.federation.sites import weight_by
 from riskbench.estimators.network.graph import MAX_NETWORK_CELLS, Parents
 
 MAX_TESTS = 200_000
@@ -29,7 +30,7 @@ def pc_parents(states: Ints, weight: Floats, sizes: Sequence[int], significance:
         cells = states[members[0]]
         for node in members[1:]:
             cells = cells * sizes[node] + states[node]
-        counts = np.bincount(cells, weight * known[members].all(axis=0), n_cells)
+        counts = weight_by(cells, weight * known[members].all(axis=0), n_cells)
         return g_test(counts.reshape(-1, sizes[a], sizes[b])) > significance
 
     arcs = orient(*skeleton(len(sizes), independent))
