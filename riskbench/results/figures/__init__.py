@@ -1,0 +1,1 @@
+"""Figures as SVG text. Each takes plain labels and numbers, and knows nothing of the result tables."""

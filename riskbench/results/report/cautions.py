@@ -1,0 +1,128 @@
+"""What a reader must know before she acts on a dataset's answer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import chdtrc
+
+from riskbench.results.report.dataset import Dataset
+from riskbench.results.report.lookup import ModelKey, numbers
+from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is, sentence
+
+_UNCONVERGED = 1.05
+_Z = 1.959964
+
+
+def cautions(data: Dataset) -> list[str]:
+    checks = (_incomplete, _targets, _unequal_inputs, _unscored, _miscalibration, _useless, _small, _chains)
+    return [text for check in checks for text in check(data)]
+
+
+def _incomplete(data: Dataset) -> Iterator[str]:
+    if failed := [key.label for key, row in data.board.items() if not row.complete]:
+        yield f"Not ranked, because fits failed or did not run: {listed(failed)}. See Failures."
+
+
+def _targets(data: Dataset) -> Iterator[str]:
+    """Only the reader can tell whether a score is aimed at this cohort's event."""
+    targets: dict[str, list[str]] = {}
+    for key in data.stored:
+        if text := data.recipe(key).get("describes"):
+            targets.setdefault(text, []).append(key.label)
+    for text, labels in targets.items():
+        yield f"What {listed(labels)} predicts: {sentence(text)} The event here: {data.event}."
+
+
+def _unequal_inputs(data: Dataset) -> Iterator[str]:
+    learners = [key for key in data.ranked if not data.is_score(key)]
+    for score in data.references if learners else ():
+        recipe = data.recipe(score)
+        if not data.is_score(score):
+            continue
+        if recipe.get("use") == "column":
+            yield f"The inputs behind {score.label} are not known here, so the learners may have had more."
+            continue
+        given = data.recipe(learners[0]).get("predictors", ())
+        if extra := [name for name in given if name not in recipe.get("predictors", ())]:
+            yield (
+                f"{learners[0].label} had inputs that {score.label} did not ({listed(extra)}), "
+                "so any gain may come from these rather than from the method."
+            )
+
+
+def _unscored(data: Dataset) -> Iterator[str]:
+    if not data.ranked:
+        return
+    everyone = max(data.board[key].n_scored for key in data.ranked)
+    partial = [key.label for key in data.ranked if data.board[key].n_scored < everyone]
+    common = data.board[data.ranked[0]].n
+    if partial:
+        yield (
+            f"Some patients got no risk from {listed(partial)}. "
+            f"Models are ranked on the {count(common)} whom all of them scored."
+        )
+    elif common < len(data.outcome) and data.evaluation.scheme not in ("holdout", "bootstrap"):
+        yield f"Only {count(common)} of the {count(len(data.outcome), 'patient')} got a risk from every model."
+
+
+def _miscalibration(data: Dataset) -> Iterator[str]:
+    """Of the scores, and of the models that the answer names."""
+    named = data.featured(2)
+    for key in data.ranked:
+        if key in named or data.is_score(key):
+            if faults := list(_faults(data, key)):
+                yield f"{key.label} is miscalibrated: {'; '.join(faults)}."
+            for column, levels in data.subgroups.items():
+                yield from _uneven(data, key, column, levels)
+
+
+def _faults(data: Dataset, model: ModelKey) -> Iterator[str]:
+    ratio, slope = data.measure(model, "oe_ratio"), data.measure(model, "calibration_slope")
+    if ratio is not None and (ratio.lower > 1 or ratio.upper < 1):
+        yield f"its risks are too {'low' if ratio.value > 1 else 'high'}, with observed/expected {measured(ratio, 2)}"
+    # Without discrimination there is no slope to speak of.
+    if slope is not None and (slope.lower > 1 or slope.upper < 1) and data.board[model].auc_lower > 0.5:
+        fault = "too extreme" if slope.value < 1 else "too close together"
+        yield f"its risks are {fault}, with a calibration slope of {measured(slope, 2)}"
+
+
+def _uneven(data: Dataset, model: ModelKey, column: str, levels: dict[str, str]) -> Iterator[str]:
+    """Cochran's test across a column's levels, so that a dozen subgroups don't raise a false alarm."""
+    found = {level: data.measure(model, "oe_ratio", name) for level, name in levels.items()}
+    usable = {level: row for level, row in found.items() if row and 0 < row.lower < row.upper < np.inf}
+    if len(usable) < 2:
+        return
+    ratio, lower, upper = np.log(numbers(list(usable.values()), "value", "lower", "upper"))
+    weight = (2 * _Z / (upper - lower)) ** 2
+    spread = weight @ (ratio - np.average(ratio, weights=weight)) ** 2
+    p = min(1.0, chdtrc(len(usable) - 1, spread) * len(data.subgroups))
+    if p < SIGNIFICANT:
+        low, high = (list(usable)[at] for at in (ratio.argmin(), ratio.argmax()))
+        yield (
+            f"{model.label} is miscalibrated by {column}: observed/expected runs from "
+            f"{measured(usable[low], 2)} where {column} is {low}, to {measured(usable[high], 2)} where it is "
+            f"{high} (heterogeneity {p_is(p)})."
+        )
+
+
+def _useless(data: Dataset) -> Iterator[str]:
+    worse = [key.label for key in data.ranked if data.board[key].worse_than_prevalence]
+    if worse:
+        which = "every model" if len(worse) == len(data.ranked) > 1 else listed(worse)
+        yield f"Worse than predicting the prevalence for everyone, by Brier score: {which}."
+
+
+def _small(data: Dataset) -> Iterator[str]:
+    for row in data.rows("sample_size"):
+        if row.required > row.n:
+            yield (
+                f"The cohort is small for developing a model: Riley’s criteria ask for "
+                f"{count(row.required, 'patient')} for {count(row.parameters, 'parameter')}."
+            )
+
+
+def _chains(data: Dataset) -> Iterator[str]:
+    for row in data.rows("diagnostics"):
+        if row.name == "r_hat" and row.max > _UNCONVERGED:
+            label = ModelKey(*row[:3]).label
+            yield f"The chains of {label} did not converge in every fit (R-hat up to {number(row.max, 2)})."

@@ -1,0 +1,127 @@
+"""One dataset's results, as every part of the report asks for them."""
+
+from functools import cached_property
+from typing import Any
+
+from riskbench.results.figures.style import REFERENCE, Style, series_style
+from riskbench.results.records import Evaluation, StoredModel
+from riskbench.results.report.lookup import Lookup, ModelKey, key_of
+from riskbench.results.report.wording import count, decimals_for, known
+from riskbench.results.tables.schema import TRUTH
+
+_MOST_CURVES = 5
+
+
+class Dataset:
+    def __init__(self, evaluation: Evaluation, lookup: Lookup) -> None:
+        self.evaluation = evaluation
+        self.name = evaluation.cohort.name
+        self.about = evaluation.cohort.about
+        self.outcome = evaluation.cohort.outcome
+        self._lookup = lookup
+        self.board: dict[ModelKey, Any] = {key_of(row): row for row in self.rows("leaderboard")}
+        """The leaderboard's rows, best first."""
+        self.ranked = [key for key, row in self.board.items() if known(row.rank)]
+        self.references = [key_of(row) for row in self.rows("references")]
+        self.reference = next((key for key in self.references if key in self.ranked), None)
+        self.challengers = [key for key in self.ranked if key not in self.references]
+        self.stored: dict[ModelKey, StoredModel] = {
+            ModelKey(self.name, model.estimator, model.rebalance): model for model in evaluation.models
+        }
+        self.truth = next((key for key in self.board if key.estimator == TRUTH), None)
+
+    def rows(self, table: str, model: ModelKey | None = None) -> list[Any]:
+        return self._lookup.rows(table, *(model or [self.name]))
+
+    def measure(self, model: ModelKey, metric: str, subgroup: str = "") -> Any:
+        """Its row of `summary`, or None."""
+        return self._summary.get((*model, metric, subgroup))
+
+    def contrast(self, model: ModelKey, reference: ModelKey | None, metric: str, subgroup: str = "") -> Any:
+        """Its row of `comparisons`, or None."""
+        return reference and self._comparisons.get((*model, reference.estimator, metric, subgroup))
+
+    def recipe(self, model: ModelKey) -> dict[str, Any]:
+        return self.stored[model].recipe if model in self.stored else {}
+
+    def is_score(self, model: ModelKey) -> bool:
+        """A published model, recalibrated or not."""
+        recipe = self.recipe(model)
+        return bool(recipe.get("fixed") or recipe.get("describes"))
+
+    def featured(self, most: int = _MOST_CURVES) -> list[ModelKey]:
+        """The few models that a figure can hold: the best, the references, then the next best estimators."""
+        distinct = {key.estimator: key for key in reversed(self.challengers)}.values()
+        leaders = [key for key in self.challengers if key in distinct]
+        references = [key for key in self.references if key in self.ranked]
+        return list(dict.fromkeys([*leaders[:1], *references, *leaders, *self.challengers]))[:most]
+
+    def style(self, model: ModelKey) -> Style:
+        """A featured model looks the same in every figure."""
+        return self._styles.get(model, REFERENCE)
+
+    @cached_property
+    def subgroups(self) -> dict[str, dict[str, str]]:
+        """Column → level → its name in the tables."""
+        cohort = self.evaluation.cohort
+        columns = sorted({"site", *cohort.subgroups}, key=len, reverse=True)
+        found: dict[str, dict[str, str]] = {}
+        for name in dict.fromkeys(row.subgroup for row in self.rows("summary") if row.subgroup):
+            # Either half may itself hold an equals sign.
+            column = next((each for each in columns if name.startswith(f"{each}=")), name.split("=")[0])
+            found.setdefault(column, {})[name[len(column) + 1 :]] = name
+        return found
+
+    @cached_property
+    def brier_digits(self) -> int:
+        """A rare event's Brier score is small."""
+        prevalence = self.outcome.prevalence
+        return decimals_for(prevalence * (1 - prevalence), 3, 3)
+
+    @property
+    def event(self) -> str:
+        """`status = dead within 5 years`."""
+        outcome = self.about.get("outcome")
+        if not outcome:
+            return "the event"
+        labels = [value["label"] for value in outcome["values"] if value["meaning"] == "event"]
+        event = f"{outcome['column']} = {' or '.join(labels)}" if labels else outcome["column"]
+        if self.outcome.time is None:
+            return event
+        horizon, unit = self.about.get("horizon"), self.about.get("time_unit") or ""
+        if self.about.get("follow_up") == "potential" or horizon is None:
+            return f"{event} within each patient’s potential follow-up"
+        return f"{event} within {horizon:g} {unit.removesuffix('s') if horizon == 1 else unit}".rstrip()
+
+    @property
+    def design(self) -> str:
+        """How the models were validated, as a noun phrase."""
+        splits = self.evaluation.splits
+        repeats = len({split.repeat for split in splits})
+        match self.evaluation.scheme:
+            case "cv":
+                again = f", repeated {repeats} times" if repeats > 1 else ""
+                return f"{len(splits) // repeats}-fold cross-validation{again}"
+            case "holdout":
+                tested = round(100 * len(splits[0].rows) / len(self.outcome))
+                return count(len(splits), f"random {100 - tested}/{tested} split")
+            case "bootstrap":
+                return f"the .632+ bootstrap with {count(len(splits), 'sample')}"
+            case "leave-site-out":
+                return f"leaving out each of {len(splits)} sites in turn"
+            case "external":
+                return f"external validation of the models developed on {self.evaluation.developed_on}"
+        return "validation of fixed models on all patients"
+
+    @cached_property
+    def _styles(self) -> dict[ModelKey, Style]:
+        others = [key for key in self.featured() if key != self.reference]
+        return {key: series_style(index) for index, key in enumerate(others)}
+
+    @cached_property
+    def _summary(self) -> dict[tuple[str, ...], Any]:
+        return {(*row[:3], row.metric, row.subgroup): row for row in self.rows("summary")}
+
+    @cached_property
+    def _comparisons(self) -> dict[tuple[str, ...], Any]:
+        return {(*row[:3], row.reference, row.metric, row.subgroup): row for row in self.rows("comparisons")}

@@ -1,0 +1,133 @@
+"""What the models lean on: importance, coefficients, and a Bayesian network's arcs and tables."""
+
+from itertools import islice, product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from riskbench.results.figures.axes import linear_scale
+from riskbench.results.figures.forest import Estimate, Plot, Row, forest_figure
+from riskbench.results.figures.network import network_figure
+from riskbench.results.report.blocks import Block, Figure, Line, Table, figures, table
+from riskbench.results.report.dataset import Dataset
+from riskbench.results.report.lookup import ModelKey
+from riskbench.results.report.wording import known, listed, number, percent, rounded, sentences
+
+_PERMUTATION = "permutation"
+_MOST_BARS = 20
+_MOST_TERMS = 40
+_MOST_REGRESSIONS = 5
+_MOST_CONDITIONS = 48
+_MOST_NODES = 16
+
+
+def top_predictors(data: Dataset) -> list[Block | None]:
+    rankings = {key: found for key in data.ranked if (found := _rankings(data, key))}
+    return [figures(_bars(data, rankings)), _top_five(rankings), _coefficients(data)]
+
+
+def networks(data: Dataset) -> list[Block | None]:
+    """Each estimator's network is drawn once, with the tables of the first."""
+    if data.evaluation.scheme == "external":
+        return []
+    found: dict[str, tuple[ModelKey, dict[str, Any]]] = {}
+    for key, model in sorted(data.stored.items(), key=lambda item: item[0].rebalance != "none"):
+        if model.final and (network := model.final.details.get("network")):
+            found.setdefault(key.estimator, (key, network))
+    blocks: list[Block | None] = []
+    for key, network in found.values():
+        predictors = data.recipe(key).get("predictors", ())
+        outcome = next((node for node in network if node not in predictors), None)
+        parents = {node: entry["parents"] for node, entry in network.items()}
+        title = f"The network of {key.label}"
+        caption = f"{title}, fitted on all patients. Arcs run from parent to child; the outcome is shaded."
+        blocks.append(figures(Figure("network", network_figure(title, parents, outcome), caption)))
+        blocks.append(_probabilities(key, network, outcome))
+    return blocks
+
+
+def _rankings(data: Dataset, model: ModelKey) -> dict[str, list[Any]]:
+    """Method → rows, the most important first."""
+    found: dict[str, list[Any]] = {}
+    for row in data.rows("importance", model):
+        if known(row.value):
+            found.setdefault(row.method, []).append(row)
+    return {method: sorted(rows, key=lambda row: row.rank) for method, rows in found.items()}
+
+
+def _bars(data: Dataset, rankings: dict[ModelKey, dict[str, list[Any]]]) -> Figure | None:
+    """The leading model's predictors, by each method that it has."""
+    model = next((key for key in data.featured() if key in rankings), None)
+    if model is None:
+        return None
+    methods = sorted(rankings[model], key=lambda method: method != _PERMUTATION)
+    leading = rankings[model][methods[0]][:_MOST_BARS]
+    columns: list[str | Plot] = []
+    cells: dict[str, list[str | list[Estimate]]] = {row.predictor: [] for row in leading}
+    for method in methods:
+        rows = {row.predictor: row for row in rankings[model][method] if row.predictor in cells}
+        ends = [0, *(row.value + side * np.nan_to_num(row.sd) for row in rows.values() for side in (-1, 1))]
+        heading = "Fall in AUC when shuffled" if method == _PERMUTATION else method.capitalize()
+        columns += [Plot(heading, linear_scale(ends, ticks=4, rounded=False), 0), "In top\nfive"]
+        for predictor, line in cells.items():
+            row = rows.get(predictor)
+            bar = [Estimate(row.value, row.value - row.sd, row.value + row.sd, shape="bar")] if row else []
+            line += [bar, percent(row.top_five_share, 0) if row else ""]
+    title = f"The leading predictors of {model.label}"
+    svg = forest_figure(title, columns, [Row(predictor, line) for predictor, line in cells.items()])
+    caption = (
+        f"{title}: mean importance ± SD over fits, and the share of fits that put each in their top five. "
+        "Importance shows what a model uses, not what causes the event."
+    )
+    return Figure("predictors", svg, caption)
+
+
+def _top_five(rankings: dict[ModelKey, dict[str, list[Any]]]) -> Table | None:
+    """One line for each estimator: its unbalanced fit, and its own measure, where it has them."""
+    lines: dict[str, Line] = {}
+    for key in sorted(rankings, key=lambda key: key.rebalance != "none"):
+        method = min(rankings[key], key=lambda method: method == _PERMUTATION)
+        names = [row.predictor for row in rankings[key][method][:5] if row.value > 0]
+        lines.setdefault(key.estimator, Line([key.label, method, *names, *[""] * (5 - len(names))]))
+    header = ["Model", "Measure", "First", "Second", "Third", "Fourth", "Fifth"]
+    return table("The five top predictors of each model", header, list(lines.values()), text_columns=7)
+
+
+def _coefficients(data: Dataset) -> Table | None:
+    fitted = [key for key in data.ranked if data.rows("coefficients", key)]
+    models = ([key for key in fitted if key.rebalance == "none"] or fitted)[:_MOST_REGRESSIONS]
+    values = [{row.term: row.value for row in data.rows("coefficients", key)} for key in models]
+    terms = list(dict.fromkeys(term for found in values for term in found))
+    lines = [
+        Line([term, *(rounded(found[term]) if term in found else "" for found in values)])
+        for term in terms[:_MOST_TERMS]
+    ]
+    return table(
+        "Coefficients of the regression models, fitted on all patients",
+        ["Term", *(key.label for key in models)],
+        lines,
+        sentences(
+            "For one unit of each predictor as recorded.",
+            len(terms) > _MOST_TERMS and f"The first {_MOST_TERMS} of {len(terms):,} terms are shown.",
+            "The file coefficients.csv has every model in full precision.",
+        ),
+    )
+
+
+def _probabilities(model: ModelKey, network: dict[str, Any], outcome: str | None) -> Table | None:
+    lines = []
+    for node in sorted(network, key=lambda node: node != outcome)[:_MOST_NODES]:
+        states, parents = network[node]["states"], network[node]["parents"]
+        levels = [network[parent]["states"] for parent in parents]
+        size = prod(map(len, levels))
+        given = f", given {listed(parents, len(parents))}" if parents else ""
+        cut = f" (the first {_MOST_CONDITIONS} of {size:,} rows)" if size > _MOST_CONDITIONS else ""
+        lines.append(Line([f"{node}{given}{cut}"]))
+        shares = np.reshape(network[node]["table"], (size, len(states)))
+        for condition, row in islice(zip(product(*levels), shares, strict=True), _MOST_CONDITIONS):
+            chances = "; ".join(f"{state}: {number(share)}" for state, share in zip(states, row, strict=True))
+            lines.append(Line([", ".join(map(str, condition)) or "All patients", chances], "indented"))
+    note = f"The first {_MOST_NODES} of {len(network)} nodes are shown." if len(network) > _MOST_NODES else ""
+    caption = f"The probability tables of {model.label}"
+    return table(caption, ["Node, and its parents’ states", "Probability of each state"], lines, note, 2)
