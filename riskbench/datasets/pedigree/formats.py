@@ -67,7 +67,7 @@ def read_pedigree_file(path: str | Path) -> Source:
         "tests": {gene: gene for gene in genes},
         "markers": {marker: marker for marker in MARKERS},
     }
-    timing = {"outcome": "breast_cancer", "time": "end_age", "time_unit": "years", "horizon": 80}
+    timing = {"outcome": "breast_cancer", "time": "end_age", "time_unit": "years", "horizon": 70}
     return Source(frame, timing | {"id": "id", "group": "family", "ignore": ["target"], "pedigree": pedigree})
 
 

@@ -1,6 +1,7 @@
 """A table of people as records. What is wrong with one person sets aside her family, and no other."""
 
 from collections.abc import Mapping
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ _TEST = (
 def labels(column: pd.Series) -> Objects:
     """Cells as text, blank if missing, so that the 7 of a text column equals the 7.0 of a numeric one."""
     codes, values = pd.factorize(column)
-    text = [str(value).strip() for value in values.tolist()]
+    text = [normalize("NFKC", str(value)).strip() for value in values.tolist()]
     whole = [each[:-2] if each.endswith(".0") and each[:-2].isdigit() else each for each in text]
     return np.array([*whole, ""], object)[codes]
 
@@ -69,8 +70,7 @@ class People:
         self.problems = np.full(len(names), "", object)
 
         given = self._labels("problem")
-        for reason in pd.unique(given[given != ""]):
-            self.flag(given == reason, reason)
+        self.problems[self.family[given != ""]] = given[given != ""]
         if "family" in columns:
             self.flag(family == "", f"{columns['family']!r} is blank")
         too_large = np.bincount(self.family)[self.family] > MAX_FAMILY_SIZE

@@ -58,5 +58,5 @@ class PedigreeRoles(Settings):
     def columns(self) -> dict[str, str]:
         """Each column that has a role here, by its name in a standard pedigree table."""
         others = {"targets", "start_age", "male_outcome", "own_tests", "tests", "markers"}
-        named = {**self.model_dump(exclude=others, exclude_none=True), **self.tests, **self.markers}
-        return {str(standard): column for standard, column in named.items()}
+        named = self.model_dump(exclude=others, exclude_none=True)
+        return dict([*named.items(), *self.tests.items(), *self.markers.items()])

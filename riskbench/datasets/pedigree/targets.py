@@ -1,5 +1,6 @@
 """From a table of all people to a cohort of targets, each with her family."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -105,13 +106,13 @@ def _select(
 ) -> tuple[Ints, dict[str, int]]:
     problem = people.problems[people.family]
     conditions = {
-        **{f"in a family set aside: {reason}": problem == reason for reason in pd.unique(problem) if reason},
         "not a woman": people.records["sex"] != FEMALE,
         "outcome or age unknown": np.isnan(affected) | np.isnan(end_age),
         f"diagnosed before age {start_age}": (affected == 1) & (end_age < start_age),
         f"not followed to age {start_age}": end_age < start_age,
     }
-    kept, left_out = np.array(is_target, bool), {}
+    kept = is_target & (problem == "")
+    left_out = dict(Counter(f"in a family set aside: {reason}" for reason in problem[is_target & ~kept]))
     for reason, applies in conditions.items():
         if count := int((kept & applies).sum()):
             left_out[reason] = count

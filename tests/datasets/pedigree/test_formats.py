@@ -135,7 +135,7 @@ def test_a_table_and_a_file_give_the_same_risk(tmp_path):
 
 
 def test_a_table_may_have_several_targets_and_a_misnamed_column_is_pointed_out(tmp_path):
-    people = [*trio(ovary=35), person("s", "female", "f", "m", target=1, age="50,5")]
+    people = [*trio(ovary=35), person("s", "female", "f", "m", target=1, age="５０,5")]
     risks = score(targets_of(people, tmp_path), variant="core")
     assert risks.value[0] > risks.value[1] > 0.05
     assert risks.remarks == {"these columns are not used: ovary": 2}
@@ -159,11 +159,11 @@ def test_the_web_services_samples(shared):
 def test_a_file_is_a_dataset_with_the_same_relatives():
     spec = DatasetSpec(file=EXAMPLES)
     cohort = build_cohort("examples", spec, load_source(spec))
-    _, scored = read_targets(EXAMPLES)
+    rows, scored = read_targets(EXAMPLES)
     for target, same in zip(cohort.patients.families, scored, strict=True):
         dated = same.family.records["birth_year"] > 0
         assert (target.family.records[dated] == same.family.records[dated]).all()
-    assert cohort.outcome.case.sum() == 9
+    assert list(cohort.outcome.case) == list(rows["breast_age"] != "0")
     assert not {"target", "dead", "age", "ER", "BRCA1", "own_test_positive"} & {*cohort.predictors}
 
 

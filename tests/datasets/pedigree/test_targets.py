@@ -154,4 +154,4 @@ def test_the_minnesota_example(shared):
     mothers = raw.set_index("id")["cancer"].reindex(women["motherid"]).fillna(0)
     assert list(cohort.patients.table.series("mother_breast")) == list(mothers)
     risk = score(cohort.patients.families, cohort.patients.horizon_years, variant="core").value
-    assert ((risk > 0.01) & (risk < 0.7)).all()
+    assert risk.mean() == pytest.approx(cohort.outcome.prevalence, rel=0.15)

@@ -73,7 +73,9 @@ class Graph:
 
     def plans(self, targets: list[int]) -> Iterator[Plan]:
         """One pass in and one out serve all the targets of a part. Without any, someone stands in."""
-        wanted = set(targets)
+        targets_at: dict[int, list[int]] = {}
+        for target in targets:
+            targets_at.setdefault(self._node_of[target], []).append(target)
         done: set[int] = set()
         for person in (*targets, *self._recorded):
             if self._node_of[person] in done:
@@ -83,7 +85,8 @@ class Graph:
                 _, cuts = self._span(min(tree))
                 tree, cuts = self._span(self._reader[2 * min(cuts)])
             done.update(tree)
-            yield self._plan(tree, cuts, [each for each in wanted if self._node_of[each] in tree] or [person])
+            here = [target for node in tree.keys() & targets_at.keys() for target in targets_at[node]]
+            yield self._plan(tree, cuts, here or [person])
 
     def _span(self, root: int) -> tuple[dict[int, int], set[int]]:
         """Node → the slot that it writes towards the root; and the edges that close a loop."""

@@ -11,14 +11,14 @@ from riskbench.jit import kernel
 
 COLUMNS, ROWS, CHILD = range(3)
 """How a message enters a table: a father's, and any that reaches a person; a mother's; a child's."""
+Genes = tuple[Floats, Floats, Ints]
+"""`gametes`, `gametes_by_row` and `child_state` of `Inheritance`."""
 _SMALL = 1e-60
 _kernel = kernel(fastmath={"reassoc", "contract"})
 
 
 @_kernel
-def _absorb(
-    table: Floats, rows: int, role: int, message: Floats, genes: tuple[Floats, Floats, Ints], spare: Floats
-) -> float:
+def _absorb(table: Floats, rows: int, role: int, message: Floats, genes: Genes, spare: Floats) -> float:
     """Multiply the table by a message. Returns the logarithm of what was divided out."""
     gametes, gametes_by_row, child_state = genes
     states, kinds = gametes.shape
@@ -58,9 +58,7 @@ def _absorb(
 
 
 @_kernel
-def _project(
-    table: Floats, rows: int, role: int, message: Floats, genes: tuple[Floats, Floats, Ints], spare: Floats
-) -> float:
+def _project(table: Floats, rows: int, role: int, message: Floats, genes: Genes, spare: Floats) -> float:
     """Sum the table into a message. Returns its scale."""
     gametes, gametes_by_row, child_state = genes
     states, kinds = gametes.shape
@@ -106,7 +104,7 @@ def sweep(
     graph: tuple[int, Ints, Ints, Ints],
     messages: Floats,
     scales: Floats,
-    genes: tuple[Floats, Floats, Ints],
+    genes: Genes,
     work: tuple[Floats, Floats, Floats, Ints],
 ) -> None:
     """Visit the nodes in turn, and write each one's messages into the slots that `sends` marks.

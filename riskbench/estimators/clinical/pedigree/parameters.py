@@ -22,7 +22,7 @@ def table(name: str, variant: str | None = None) -> pd.DataFrame:
 def relative_risks(variant: str) -> dict[str, Floats]:
     """Cancer → ages × classes. Class 0, the non-carriers, is left at 1."""
     genes, rows = list(table("genes", variant)["gene"]), table("relative_risks", variant)
-    risks = {cancer: np.ones((AGES, len(genes) + 1)) for cancer in rows["cancer"].unique()}
+    risks: dict[str, Floats] = {cancer: np.ones((AGES, len(genes) + 1)) for cancer in rows["cancer"].unique()}
     for row in rows.itertuples():
         ages = np.arange(row.age_from, row.age_to + 1)
         risk = np.exp(row.log_rr_intercept + row.log_rr_slope * ages) if np.isnan(row.rr) else row.rr

@@ -44,7 +44,8 @@ def peel(model: Model, records: Records, evidence: Floats, targets: list[int]) -
         model.ashkenazi_founders if records["ashkenazi"].any() else model.founders
     )
     genes = inheritance.gametes, inheritance.gametes_by_row, inheritance.child_state
-    problem, part_of, log_likelihoods = np.full(count, "", object), np.zeros(count, int), []
+    problem, part_of = np.full(count, "", object), np.zeros(count, int)
+    log_likelihoods: list[float] = []  # of each connected part
 
     for plan in graph.plans(targets):
         part_of[plan.targets] = len(log_likelihoods)
