@@ -1,1 +1,5 @@
-"""The report: one self-contained page. `page.write_report` puts it together, from a module for each part."""
+"""The report: one self-contained page, put together from a module for each part."""
+
+from riskbench.results.report.page import write_report
+
+__all__ = ["write_report"]

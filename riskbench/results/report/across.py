@@ -1,8 +1,8 @@
 """Models compared across datasets."""
 
 from riskbench.results.figures.ranks import ranks_figure
+from riskbench.results.lookup import Lookup, model_label
 from riskbench.results.report.blocks import Block, Figure, Paragraph, figures
-from riskbench.results.report.lookup import Lookup, model_label
 from riskbench.results.report.wording import SIGNIFICANT, listed, number, p_is, sentences
 
 _FEW_DATASETS = 5

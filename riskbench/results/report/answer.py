@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from riskbench.results.figures.axes import linear_scale
 from riskbench.results.figures.forest import Estimate, Plot, Row, forest_figure
 from riskbench.results.figures.style import MUTED, Style
+from riskbench.results.lookup import ModelKey
 from riskbench.results.report.blocks import Figure
 from riskbench.results.report.cautions import cautions
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey
 from riskbench.results.report.wording import (
     SIGNIFICANT,
     count,

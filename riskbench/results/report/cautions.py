@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc
 
+from riskbench.results.lookup import ModelKey, numbers
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey, numbers
 from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is, sentence
 
 _UNCONVERGED = 1.05

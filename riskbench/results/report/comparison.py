@@ -6,9 +6,9 @@ from typing import Any
 from riskbench.results.figures.axes import linear_scale
 from riskbench.results.figures.forest import Estimate, Plot, Row, forest_figure
 from riskbench.results.figures.style import SERIES
+from riskbench.results.lookup import ModelKey
 from riskbench.results.report.blocks import Block, Figure, Line, Table, figures, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey
 from riskbench.results.report.wording import (
     NOT_ESTIMABLE,
     SIGNIFICANT,

@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import Any
 
 from riskbench.results.figures.style import REFERENCE, Style, series_style
+from riskbench.results.lookup import Lookup, ModelKey, key_of
 from riskbench.results.records import Evaluation, StoredModel
-from riskbench.results.report.lookup import Lookup, ModelKey, key_of
 from riskbench.results.report.wording import count, decimals_for, known
 from riskbench.results.tables.schema import TRUTH
 

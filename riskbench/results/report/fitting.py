@@ -8,9 +8,9 @@ from typing import Any
 from riskbench.results.figures.axes import linear_scale, ratio_scale
 from riskbench.results.figures.forest import Estimate, Plot, Row, forest_figure
 from riskbench.results.figures.style import series_style
+from riskbench.results.lookup import ModelKey, key_of
 from riskbench.results.report.blocks import Block, Figure, Line, Paragraph, Table, figures, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey, key_of
 from riskbench.results.report.wording import count, known, listed, number, rounded, sentences, shortened
 
 _MOST_ERRORS = 3

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from riskbench.estimators.registry import ESTIMATORS
+from riskbench.results.lookup import ModelKey
 from riskbench.results.records import Study
 from riskbench.results.report.blocks import Block, Line, Paragraph, Table, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey
 from riskbench.results.report.wording import count, known, listed, sentences, shortened
 
 _REBALANCERS = {

@@ -7,13 +7,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from riskbench.results.files import replacing
+from riskbench.results.lookup import Lookup
 from riskbench.results.records import Study
 from riskbench.results.report import comparison, fitting, patients, performance, predictors, subgroups
 from riskbench.results.report.across import across_datasets
 from riskbench.results.report.answer import Answer, answer, setting
 from riskbench.results.report.blocks import Chapter, Figure, Figures, sections
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import Lookup
 from riskbench.results.report.methods import methods
 from riskbench.results.report.tripod import checklist
 from riskbench.results.report.wording import count

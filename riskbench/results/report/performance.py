@@ -9,9 +9,9 @@ import numpy as np
 from riskbench.results.figures.axes import linear_scale
 from riskbench.results.figures.curves import Curve, Panel, grid_figure, line_figure
 from riskbench.results.figures.style import GUIDE, SERIES, Style
+from riskbench.results.lookup import ModelKey, numbers
 from riskbench.results.report.blocks import Block, Figure, Line, Table, figures, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey, numbers
 from riskbench.results.report.wording import (
     count,
     known,

@@ -9,9 +9,9 @@ import numpy as np
 from riskbench.results.figures.axes import linear_scale
 from riskbench.results.figures.forest import Estimate, Plot, Row, forest_figure
 from riskbench.results.figures.network import network_figure
+from riskbench.results.lookup import ModelKey
 from riskbench.results.report.blocks import Block, Figure, Line, Table, figures, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.lookup import ModelKey
 from riskbench.results.report.wording import known, listed, number, percent, rounded, sentences
 
 _PERMUTATION = "permutation"

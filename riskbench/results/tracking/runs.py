@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from riskbench.results.lookup import Lookup, ModelKey
 from riskbench.results.records import Evaluation, StoredModel, Study
-from riskbench.results.report.lookup import Lookup, ModelKey
 from riskbench.results.tables.schema import COLUMNS, Tables
 
 _KEY_LENGTH, _VALUE_LENGTH, _NAME_LENGTH = 250, 6000, 250
