@@ -175,31 +175,8 @@ def test_digests_follow_content():
 
 
 SAMPLE = [line.split() for line in EXAMPLES.read_text().splitlines()[:16]]
-CELLS = st.sampled_from(
-    [
-        "0",
-        "1",
-        "-1",
-        "79",
-        "80",
-        "126",
-        "1e99",
-        "nan",
-        "inf",
-        "AU",
-        "m",
-        "f",
-        "p",
-        "M",
-        "F",
-        "S:P",
-        "T:N",
-        "##",
-        "##a=b",
-        "P:N:0:0:0",
-        "²",
-    ]
-)
+ODD_CELLS = "0 1 -1 79 80 126 1e99 nan inf AU m f p M F S:P T:N ## ##a=b P:N:0:0:0 ²"
+CELLS = st.sampled_from(ODD_CELLS.split())
 
 
 @settings(max_examples=60)

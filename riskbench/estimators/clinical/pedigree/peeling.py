@@ -14,7 +14,7 @@ from riskbench.estimators.clinical.pedigree.messages import sweep
 from riskbench.estimators.clinical.pedigree.model import Model
 
 MAX_LOOP_WORK = 10**10
-"""Table entries visited for the loops of one family: about half a minute."""
+"""Table entries visited for the loops of one family: some ten seconds."""
 MAX_TABLE_ENTRIES = 2**26
 """Half a gigabyte, for the tables of one couple's children."""
 TOO_MANY_LOOPS = "the family has too many loops (couples who are related by blood or marriage)"
