@@ -62,7 +62,7 @@ class Measure:
         """The mean over sets. Its variance is that of one set times `inflation`, or follows Rubin's rules."""
         found = moments[:, np.isfinite(moments[0])]
         count = found.shape[1]
-        if not count or (imputed and count < moments.shape[1]):
+        if not count or np.isinf(moments[0]).any() or (imputed and count < moments.shape[1]):
             return not_estimable(f"it needs {self.needs}")
         value, variance, size, df = mean_of_finite(found.T)
         df = math.inf if math.isnan(df) else df

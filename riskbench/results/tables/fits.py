@@ -26,8 +26,9 @@ def add_fits(rows: Rows, evaluation: Evaluation, model: StoredModel) -> None:
             if fit.error:
                 rows.add("failures", *key, *place, fit.error)
         return
-    if model.final is not None and not (evaluation.scheme == "fixed" and model.final.error):
-        fits[_ON_ALL_ROWS] = model.final
+    if model.final is not None:
+        if evaluation.scheme != "fixed":  # there it is the only fit
+            fits[_ON_ALL_ROWS] = model.final
         rows.extend("coefficients", key, model.final.coefficients, model.final.coefficients.values())
     for place, fit in fits.items():
         if fit.error:
@@ -39,6 +40,8 @@ def add_fits(rows: Rows, evaluation: Evaluation, model: StoredModel) -> None:
             rows.add(
                 "trials", *key, *place, trial["number"], trial["state"], value, json.dumps(trial["params"])
             )
+    warned = Counter(warning for fit in fits.values() for warning in fit.warnings)
+    rows.extend("warnings", key, warned, warned.values())
     finished = [fit for fit in model.fits if not fit.error]
     _add_importance(rows, key, finished, model.final)
     _add_diagnostics(rows, key, finished)

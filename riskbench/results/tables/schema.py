@@ -109,6 +109,8 @@ class Tables:
     trials: pd.DataFrame = _table(f"{MODEL} repeat fold number state value params")
     """`params` is JSON."""
     failures: pd.DataFrame = _table(f"{MODEL} repeat fold error")
+    warnings: pd.DataFrame = _table(f"{MODEL} warning fits")
+    """What learners warned of, and in how many fits."""
     row_notes: pd.DataFrame = _table(f"{MODEL} note rows")
     """Reasons for giving no risk, and remarks, with the rows that they concern in one repeat."""
 

@@ -313,6 +313,7 @@ def test_what_the_fits_recorded():
             notes={"clinic": {"age out of range": 2}},
             diagnostics={"offset": -1.0, "r_hat": 1 + number / 100},
             chosen={"depth": 3},
+            warnings=["did not converge"] * (number < 2),
             trials=[{"number": 0, "state": "PRUNED", "value": None, "params": {"depth": 3}}],
             importance={"permutation": {"size": np.nan if number == 0 else 0.0, "age": number}}
             if number < 5
@@ -330,6 +331,7 @@ def test_what_the_fits_recorded():
         ["age", 2.5, 1, 1.0, 4],
         ["size", 0.0, 2, 0.0, 4],
     ]
+    assert tables.warnings.fits.tolist() == [2]
     assert tables.row_notes.rows.tolist() == [10]
     assert tables.rebalancing.offset.tolist() == [-1]
     assert tables.diagnostics[["name", "max"]].to_numpy().tolist() == [["r_hat", 1 + 14 / 100]]
