@@ -49,7 +49,8 @@ def start(hospitals):
             command = [
                 sys.executable,
                 "-c",
-                "from riskbench.cli.federate import app; app()",
+                "from riskbench.cli import main; main()",
+                "federate",
                 *arguments.split(),
             ]
             process = subprocess.Popen(
@@ -76,7 +77,7 @@ def test_three_sites_give_the_central_fit_and_a_stranger_is_refused(hospitals, p
     make_keys(hospitals / "other", ["maastro"], ["127.0.0.1"])
     shutil.copy(hospitals / "keys/maastro/certificate.pem", hospitals / "other/maastro")
     said, status = finish(start(f"site maastro.toml --keys other/maastro --coordinator {address[0]}"))
-    assert status and "refused this site" in said
+    assert status == 2 and "refused this site" in said
     assert not (hospitals / "maastro.sent.jsonl").read_text()
 
     names = ["maastro", "michigan", "christie"]
