@@ -20,7 +20,7 @@ _QUIET = [
 def browser_page(width=1400, height=900):
     """Yields a page that reaches only files and 127.0.0.1.
 
-    `page.errors` collects console errors and uncaught exceptions, and `page.requests` every address asked for.
+    `page.errors` collects console errors and uncaught exceptions, and `page.requests` every address.
     """
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:

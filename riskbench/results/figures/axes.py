@@ -13,7 +13,15 @@ from riskbench.results.figures.style import AXIS, GRID, SMALL, Style
 from riskbench.results.figures.svg import Canvas, text_width, wrap
 
 _STEPS = (1, 2, 5, 10)
-_RATIOS = (1.1, 1.25, 1.5, 2, 4, 10, 100)
+_RATIO_TICKS = {
+    1.1: (0.95, 1, 1.05),
+    1.25: (0.8, 0.9, 1, 1.1, 1.2),
+    1.5: (0.7, 0.85, 1, 1.2, 1.4),
+    2: (0.5, 0.7, 1, 1.4, 2),
+    4: (0.25, 0.5, 1, 2, 4),
+    10: (0.1, 0.3, 1, 3, 10),
+    100: (0.01, 0.1, 1, 10, 100),
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Scale:
     def tick_labels(self) -> list[str]:
         ticks = [round(tick * (100 if self.percent else 1), 10) + 0.0 for tick in self.ticks]
         if self.log:
-            return [f"{tick:.2g}" if tick < 1 else f"{tick:g}" for tick in ticks]
+            return [f"{tick:g}" for tick in ticks]
         decimals = next((d for d in range(10) if all(round(tick, d) == tick for tick in ticks)), 10)
         return [f"{tick:,.{decimals}f}".replace("-", "−") if tick else "0" for tick in ticks]
 
@@ -63,10 +71,8 @@ def ratio_scale(values: ArrayLike, label: str = "") -> Scale:
     points = np.asarray(values, float)
     points = points[np.isfinite(points) & (points > 0)]
     reach = float(np.maximum(points, 1 / points).max(initial=1))
-    end = next((ratio for ratio in _RATIOS if ratio >= reach), _RATIOS[-1])
-    middle = {1.25: 1.1, 1.5: 1.25, 2: 1.5, 4: 2, 10: 3, 100: 10}.get(end)
-    ticks = (1 / end, 1 / middle, 1, middle, end) if middle else (1 / end, 1, end)
-    return Scale(1 / end, end, ticks, label, log=True)
+    end = next((ratio for ratio in _RATIO_TICKS if ratio >= reach), max(_RATIO_TICKS))
+    return Scale(1 / end, end, _RATIO_TICKS[end], label, log=True)
 
 
 def draw_x_axis(canvas: Canvas, scale: Scale, left: float, width: float, y: float) -> None:

@@ -76,7 +76,7 @@ def grid_figure(title: str, panels: Sequence[Panel], legend: Sequence[tuple[str,
     canvas.text(FONT_SIZE / 2 + 1, (bottom + heading - 24) / 2, panels[0].y.label, "middle", turned=True)
     canvas.height = bottom + 14
     if legend:
-        canvas.height += 6 + draw_legend(canvas, legend, 46, canvas.height + 2, markers=True)
+        canvas.height += 6 + draw_legend(canvas, legend, 46, canvas.height + 2)
     return canvas.svg(title)
 
 

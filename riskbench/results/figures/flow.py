@@ -13,7 +13,7 @@ _LINE = 14
 def flow_figure(
     title: str, first: Sequence[str], excluded: Sequence[tuple[str, int]], last: Sequence[str]
 ) -> str:
-    """`first` and `last` are the paragraphs of the two main boxes; `excluded` has reasons with their counts."""
+    """`first` and `last` are the paragraphs of the main boxes; `excluded` has reasons with counts."""
     canvas = Canvas(_WIDTH)
     stem = 1 + _BOX / 2
     start = _draw_stage(canvas, 1, first, "#fff")
@@ -22,7 +22,9 @@ def flow_figure(
     right = left + 22 + max(map(text_width, counts), default=0)
     reasons = [wrap(reason, _WIDTH - right - 20, 3) for reason, _ in excluded]
     height = 14 + _LINE * (1 + sum(map(len, reasons)))
-    canvas.box(left, top, _WIDTH - 1 - left, height, "#fff", INK)
+    longest = max(text_width(line) for lines in reasons for line in lines)
+    canvas.width = max(right + 20 + longest, 1.6 * _BOX)
+    canvas.box(left, top, canvas.width - 1 - left, height, "#fff", INK)
     y = top + 7 + _LINE / 2
     canvas.text(left + 10, y, f"{sum(count for _, count in excluded):,} excluded", bold=True)
     for count, lines in zip(counts, reasons, strict=True):

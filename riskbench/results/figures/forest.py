@@ -129,7 +129,7 @@ def _draw_cell(
     if isinstance(column, str):
         canvas.text(left + width, y, str(cell), "end", size=SMALL)
     elif isinstance(cell, str):
-        canvas.text(left, y, wrap(cell, width, 1, SMALL), size=SMALL, colour=MUTED)
+        canvas.text(left + 5, y, wrap(cell, width, 1, SMALL), size=SMALL, colour=MUTED)
     else:
         for index, estimate in enumerate(cell):
             _draw_estimate(canvas, estimate, column.scale, span, y + 7 * (index - (len(cell) - 1) / 2))
@@ -143,8 +143,7 @@ def _draw_estimate(
     x, lower, upper, zero = span[0] + span[1] * np.clip(shares, 0, 1)
     style = replace(estimate.style, dash="", width=1.3)
     if estimate.shape == "diamond":
-        canvas.area([lower, x, upper, x], [y, y - 5, y, y + 5], style.colour)
-        return
+        canvas.area([lower, x, upper, x], [y, y - 4, y, y + 4], style.colour)
     if estimate.shape == "bar" and np.isfinite(x):
         canvas.box(min(x, zero), y - 5, abs(x - zero), 10, style.colour)
         style = AXIS

@@ -10,7 +10,7 @@ _BEHIND = Style(MUTED, hollow=True)
 
 
 def ranks_figure(title: str, mean_ranks: Mapping[str, float], critical_difference: float) -> str:
-    """Each rank with half the critical difference on either side: models differ where their bars don't meet."""
+    """Each rank ± half the critical difference, so that models differ where their bars don't meet."""
     ranks = sorted(mean_ranks.items(), key=lambda item: item[1])
     half, count = critical_difference / 2, len(ranks)
     edge = ranks[0][1] + half

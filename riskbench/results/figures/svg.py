@@ -57,14 +57,14 @@ def text_width(text: str, size: float = FONT_SIZE, bold: bool = False) -> float:
 
 
 def wrap(text: str, width: float, lines: int = 2, size: float = FONT_SIZE, bold: bool = False) -> list[str]:
-    """Lines no wider than `width`. Text too long for them loses its middle, since labels differ at the ends."""
+    """Lines no wider than `width`. Longer text loses its middle, since labels differ at their ends."""
     if text_width(text, size, bold) <= width:
         return [text]
     room = width / size / (_BOLD if bold else 1)
     rows: list[str] = []
     while len(rows) < lines - 1 and text_width(text, 1) > room:
         end = _fitting(text, room)
-        gap = max(text.rfind(mark, end // 2, end) for mark in " _-/")
+        gap = max(text.rfind(mark, end // 4, end) for mark in " _-/")
         end = gap + 1 if gap > 0 else end
         rows.append(text[:end].rstrip())
         text = text[end:]
@@ -126,7 +126,8 @@ class Canvas:
         """Through the points, with a gap at any that is not finite."""
         dash = f' stroke-dasharray="{style.dash}"' if style.dash else ""
         self._parts.append(
-            f'<path d="{_path(xs, ys)}" fill="none" stroke="{style.colour}" stroke-width="{style.width:g}"{dash}/>'
+            f'<path d="{_path(xs, ys)}" fill="none" stroke="{style.colour}"'
+            f' stroke-width="{style.width:g}"{dash}/>'
         )
 
     def area(self, xs: ArrayLike, ys: ArrayLike, colour: str, opacity: float = 1) -> None:
@@ -135,7 +136,8 @@ class Canvas:
 
     def box(self, x: float, y: float, width: float, height: float, fill: str, edge: str = "none") -> None:
         self._parts.append(
-            f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" fill="{fill}" stroke="{edge}"/>'
+            f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
+            f' fill="{fill}" stroke="{edge}"/>'
         )
 
     def marker(self, x: float, y: float, style: Style) -> None:

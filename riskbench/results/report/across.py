@@ -20,15 +20,16 @@ def across_datasets(lookup: Lookup) -> list[Block | None]:
     text = sentences(
         f"Ranked by AUC on each of {test.datasets} datasets, the {len(ranks)} models",
         "differ" if differ else "show no detectable difference",
-        f"(Friedman’s χ² = {number(test.chi_square, 1)}, {p_is(test.p)}). The best mean rank is that of {best}.",
+        f"(Friedman’s χ² = {number(test.chi_square, 1)}, {p_is(test.p)}).",
+        f"The best mean rank is that of {best}.",
         differ and f"By Nemenyi’s test, it is ahead of {listed(behind) or 'no single model'}.",
         test.datasets < _FEW_DATASETS
         and "With so few datasets, these tests can find only large differences.",
     )
     title = "Mean rank across datasets"
     caption = (
-        f"{title}. Each bar is as long as Nemenyi’s critical difference ({number(test.critical_difference, 1)}), "
-        "so two models differ where their bars do not overlap."
+        f"{title}. Each bar is as long as Nemenyi’s critical difference "
+        f"({number(test.critical_difference, 1)}), so two models differ where their bars do not overlap."
     )
     return [
         Paragraph(text),

@@ -38,7 +38,7 @@ def answer(data: Dataset) -> Answer:
     headline, evidence = _verdict(data)
     if data.truth and data.ranked:
         ceiling = number(data.board[data.truth].auc)
-        evidence += f" The true risks of this simulated cohort reach {ceiling}: no model can expect more."
+        evidence += f" In this simulated cohort, the true risks have an AUC of {ceiling}."
     return Answer(data.name, setting(data), headline, evidence, cautions(data), _glance(data))
 
 
@@ -58,7 +58,8 @@ def _verdict(data: Dataset) -> tuple[str, str]:
     if all(data.board[key].auc_lower <= 0.5 for key in data.ranked) and not _beating(data, reference):
         return "No model does detectably better than chance.", sentences(
             f"The highest AUC, that of {best.label}, is {_auc(data, best)}; chance is 0.5.",
-            reference and f"There is no detectable difference in favour of any model over {reference.label}.",
+            reference
+            and f"There is no detectable difference that favours another model over {reference.label}.",
         )
     compared = [key for key in data.ranked if _p(data, key, reference) is not None]
     if reference is None or not compared:
@@ -70,7 +71,9 @@ def _verdict(data: Dataset) -> tuple[str, str]:
 
 def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelKey]) -> tuple[str, str]:
     better, worse = _beating(data, reference), _beating(data, reference, direction=-1)
-    rival = better[0] if better else next((key for key in compared if key not in worse), compared[0])
+    level = [key for key in compared if key not in worse]
+    # The reference's own rebalanced twin is no rival worth naming while there is another.
+    rival = (better or [key for key in level if key.estimator != reference.estimator] or level or compared)[0]
     contrast = data.contrast(rival, reference, "auc")
     if better:
         headline = f"{rival.label} discriminates better than {reference.label}."
@@ -87,13 +90,14 @@ def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelK
         f"{reference.label}: a difference of {difference(contrast)}, adjusted {p_is(contrast.p_adjusted)}.",
         undecided
         and contrast.lower * contrast.upper > 0
-        and f"The interval excludes zero, but unlike the p-value it does not allow for {len(compared)} comparisons.",
+        and "The interval excludes zero, but unlike the p-value it does not allow for the other comparisons.",
         undecided
         and contrast.lower <= 0 < contrast.upper
-        and f"A gain of up to {number(contrast.upper)} is not ruled out.",
+        and f"A gain of up to {number(max(contrast.upper, 0.001))} is not ruled out.",
         brier is not None
         and brier.p_adjusted < SIGNIFICANT
-        and f"Its Brier score, which also judges calibration, is {'worse' if brier.difference > 0 else 'better'}.",
+        and f"Its Brier score, which also judges calibration, is "
+        f"{'worse' if brier.difference > 0 else 'better'} than that of {reference.label}.",
         better[1:] and f"Also better than {reference.label}: {listed(key.label for key in better[1:])}.",
         0 < len(worse) < len(compared) and f"Detectably worse: {listed(key.label for key in worse)}.",
         *(
@@ -153,7 +157,8 @@ def _glance(data: Dataset) -> Figure | None:
     if len(board) < 2:
         return None
     ends = [value for row in board.values() for value in (row.auc, row.auc_lower, row.auc_upper)]
-    scale = linear_scale(ends, ticks=2)
+    margin = 0.08 * (max(filter(known, ends)) - min(filter(known, ends)))
+    scale = linear_scale([end + side * margin for end in ends for side in (-1, 1)], ticks=3, rounded=False)
     rows = [
         Row(
             key.label,

@@ -19,7 +19,7 @@ class Line:
 
     cells: Sequence[str]
     look: str = ""
-    """`strong`, `muted` or `indented`."""
+    """`strong`, `muted`, `indented`, or `heading` for one that has several cells."""
     badge: str = ""
 
 

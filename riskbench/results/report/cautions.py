@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from riskbench.results.lookup import ModelKey, numbers
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is, sentence
+from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is
 
 _UNCONVERGED = 1.05
 _Z = 1.959964
@@ -30,24 +30,28 @@ def _targets(data: Dataset) -> Iterator[str]:
         if text := data.recipe(key).get("describes"):
             targets.setdefault(text, []).append(key.label)
     for text, labels in targets.items():
-        yield f"What {listed(labels)} predicts: {sentence(text)} The event here: {data.event}."
+        yield f"The target of {listed(labels)} is “{text}”; the event here is “{data.event}”."
 
 
 def _unequal_inputs(data: Dataset) -> Iterator[str]:
-    learners = [key for key in data.ranked if not data.is_score(key)]
-    for score in data.references if learners else ():
-        recipe = data.recipe(score)
-        if not data.is_score(score):
-            continue
+    learners = [key for key in data.challengers if not data.is_score(key)]
+    scores = [key for key in data.ranked if data.is_score(key)]
+    for baseline in dict.fromkeys([*data.references, *scores[:1]]) if learners else ():
+        recipe = data.recipe(baseline)
         if recipe.get("use") == "column":
-            yield f"The inputs behind {score.label} are not known here, so the learners may have had more."
+            yield f"The inputs behind {baseline.label} are not known here, so the learners may have had more."
             continue
-        given = data.recipe(learners[0]).get("predictors", ())
-        if extra := [name for name in given if name not in recipe.get("predictors", ())]:
-            yield (
-                f"{learners[0].label} had inputs that {score.label} did not ({listed(extra)}), "
-                "so any gain may come from these rather than from the method."
-            )
+        for learner in learners:
+            given = data.recipe(learner).get("predictors", ())
+            if extra := [name for name in given if name not in recipe.get("predictors", ())]:
+                yield (
+                    f"The inputs differ: {baseline.label} read whole families, and {learner.label} had "
+                    f"{listed(given)}."
+                    if recipe.get("use") == "pedigree"
+                    else f"{learner.label} had inputs that {baseline.label} did not ({listed(extra)}), "
+                    "so any gain may come from these rather than from the method."
+                )
+                break
 
 
 def _unscored(data: Dataset) -> Iterator[str]:
@@ -62,7 +66,7 @@ def _unscored(data: Dataset) -> Iterator[str]:
             f"Models are ranked on the {count(common)} whom all of them scored."
         )
     elif common < len(data.outcome) and data.evaluation.scheme not in ("holdout", "bootstrap"):
-        yield f"Only {count(common)} of the {count(len(data.outcome), 'patient')} got a risk from every model."
+        yield f"No risk could be given to {count(len(data.outcome) - common, 'patient')}."
 
 
 def _miscalibration(data: Dataset) -> Iterator[str]:
@@ -71,7 +75,7 @@ def _miscalibration(data: Dataset) -> Iterator[str]:
     for key in data.ranked:
         if key in named or data.is_score(key):
             if faults := list(_faults(data, key)):
-                yield f"{key.label} is miscalibrated: {'; '.join(faults)}."
+                yield f"{key.label} is miscalibrated: its risks are {', and '.join(faults)}."
             for column, levels in data.subgroups.items():
                 yield from _uneven(data, key, column, levels)
 
@@ -79,11 +83,12 @@ def _miscalibration(data: Dataset) -> Iterator[str]:
 def _faults(data: Dataset, model: ModelKey) -> Iterator[str]:
     ratio, slope = data.measure(model, "oe_ratio"), data.measure(model, "calibration_slope")
     if ratio is not None and (ratio.lower > 1 or ratio.upper < 1):
-        yield f"its risks are too {'low' if ratio.value > 1 else 'high'}, with observed/expected {measured(ratio, 2)}"
+        fault = "too low" if ratio.value > 1 else "too high"
+        yield f"{fault}, with observed/expected {measured(ratio, 2)}"
     # Without discrimination there is no slope to speak of.
     if slope is not None and (slope.lower > 1 or slope.upper < 1) and data.board[model].auc_lower > 0.5:
         fault = "too extreme" if slope.value < 1 else "too close together"
-        yield f"its risks are {fault}, with a calibration slope of {measured(slope, 2)}"
+        yield f"{fault}, with a calibration slope of {measured(slope, 2)}"
 
 
 def _uneven(data: Dataset, model: ModelKey, column: str, levels: dict[str, str]) -> Iterator[str]:

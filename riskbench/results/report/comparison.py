@@ -28,7 +28,7 @@ from riskbench.results.report.wording import (
 def leaderboard(data: Dataset) -> list[Block | None]:
     board = table(
         "Models ranked by AUC",
-        ["Rank", "Model", "AUC (95% CI)", "SD", "Brier score", "Observed/ expected", "Calibration slope"],
+        ["Rank", "Model", "AUC (95% CI)", "SD", "Brier score", "Observed/expected", "Calibration slope"],
         [_standing(data, key, row) for key, row in data.board.items()],
         sentences(
             data.ranked
@@ -105,7 +105,7 @@ def _differences(data: Dataset, reference: ModelKey) -> Figure | None:
     if not any(known(row.difference) for row in found.values()):
         return None
     ends = [value for row in found.values() for value in (row.difference, row.lower, row.upper)]
-    scale = linear_scale([0, *ends], f"← {reference.label} is better  ·  the model is better →")
+    scale = linear_scale([0, *ends], f"Difference in AUC (above 0 is better than {reference.label})")
     rows = []
     for key, row in found.items():
         style = replace(SERIES[0], hollow=not row.p_adjusted < SIGNIFICANT)
@@ -161,6 +161,7 @@ def _reclassification(data: Dataset) -> Table | None:
         f"Paired comparisons with {reference.label}",
         ["Model", first, "Adjusted p", *rest],
         lines,
-        "A negative difference in Brier score favours the model, as does a positive integrated discrimination "
-        "improvement (IDI) or net reclassification improvement (NRI). Miscalibration can inflate the last two.",
+        "With 95% intervals. A negative difference in Brier score favours the model, as does a positive "
+        "integrated discrimination improvement (IDI) or net reclassification improvement (NRI). "
+        "Miscalibration can inflate the last two.",
     )

@@ -1,5 +1,6 @@
 """One dataset's results, as every part of the report asks for them."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -51,9 +52,9 @@ class Dataset:
 
     def featured(self, most: int = _MOST_CURVES) -> list[ModelKey]:
         """The few models that a figure can hold: the best, the references, then the next best estimators."""
-        distinct = {key.estimator: key for key in reversed(self.challengers)}.values()
-        leaders = [key for key in self.challengers if key in distinct]
         references = [key for key in self.references if key in self.ranked]
+        best_variants = {key.estimator: key for key in reversed([*references, *self.challengers])}.values()
+        leaders = [key for key in self.challengers if key in best_variants]
         return list(dict.fromkeys([*leaders[:1], *references, *leaders, *self.challengers]))[:most]
 
     def style(self, model: ModelKey) -> Style:
@@ -91,6 +92,9 @@ class Dataset:
         horizon, unit = self.about.get("horizon"), self.about.get("time_unit") or ""
         if self.about.get("follow_up") == "potential" or horizon is None:
             return f"{event} within each patient’s potential follow-up"
+        years = horizon * (self.evaluation.cohort.years_per_unit or 0)
+        if years >= 1 and math.isclose(years, round(years)):
+            horizon, unit = round(years), "years"
         return f"{event} within {horizon:g} {unit.removesuffix('s') if horizon == 1 else unit}".rstrip()
 
     @property
@@ -100,7 +104,7 @@ class Dataset:
         repeats = len({split.repeat for split in splits})
         match self.evaluation.scheme:
             case "cv":
-                again = f", repeated {repeats} times" if repeats > 1 else ""
+                again = {1: "", 2: ", repeated twice"}.get(repeats, f", repeated {repeats} times")
                 return f"{len(splits) // repeats}-fold cross-validation{again}"
             case "holdout":
                 tested = round(100 * len(splits[0].rows) / len(self.outcome))
@@ -111,7 +115,7 @@ class Dataset:
                 return f"leaving out each of {len(splits)} sites in turn"
             case "external":
                 return f"external validation of the models developed on {self.evaluation.developed_on}"
-        return "validation of fixed models on all patients"
+        return "applying fixed models to all patients"
 
     @cached_property
     def _styles(self) -> dict[ModelKey, Style]:

@@ -71,13 +71,13 @@ def _effect(data: Dataset, method: str, variants: dict[str, dict[str, ModelKey]]
     worsened = sum(after.brier > before.brier for after, before in pairs)
     text = sentences(
         counts and _counts(counts),
-        offsets and f"Risks were then shifted back by a log-odds offset of {_range(offsets, 2)}.",
+        offsets and f"Risks were then shifted back, by {_range(offsets, 2)} in the log-odds.",
         counts and not offsets and "No offset was applied to the risks.",
         gains
         and f"AUC changed by {_range(gains, 3)}, and the Brier score grew worse for {worsened} of "
         f"{count(len(pairs), 'estimator')}.",
     )
-    return Paragraph(text, method) if text else None
+    return Paragraph(text, f"With {method}") if text else None
 
 
 def _counts(rows: list[Any]) -> str:

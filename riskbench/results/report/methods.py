@@ -22,7 +22,7 @@ _REBALANCERS = {
 }
 _IMPUTATION = {
     "simple": "Missing values were replaced by the training patients’ mean or commonest category",
-    "unknown": "Missing values were replaced from the training patients, and being missing was itself a predictor",
+    "unknown": "Missing values were filled in, and being missing was itself a predictor",
     "multiple": "Missing values were imputed {} times by chained equations, without the outcome",
     "complete-case": "Patients with a missing predictor were excluded",
 }
@@ -45,7 +45,8 @@ def cohort(data: Dataset) -> str:
     sites = len(data.about.get("sites", ()))
     return (
         f"The{simulated} cohort {data.name} had {count(len(data.outcome), 'patient')}"
-        f"{f' at {sites} sites' if sites > 1 else ''}, {count(data.outcome.case.sum())} with the event ({data.event})."
+        f"{f' at {sites} sites' if sites > 1 else ''}, "
+        f"{count(data.outcome.case.sum())} with the event ({data.event})."
     )
 
 
@@ -53,7 +54,7 @@ def censoring(datasets: list[Dataset]) -> str:
     def describe(data: Dataset) -> str:
         return sentences(
             not data.outcome.known.all()
-            and "Patients censored before the horizon were allowed for by inverse probability of censoring weights.",
+            and "Censoring before the horizon was allowed for by inverse probability of censoring weights.",
             data.about.get("follow_up") == "complete"
             and "Only patients with complete follow-up were analysed.",
             data.about.get("competing") and "A competing event counted as not having the event.",
@@ -83,9 +84,9 @@ def preparation(datasets: list[Dataset]) -> str:
     splines = dict.fromkeys(name for _, recipe in recipes for name in recipe.get("splines") or ())
     return sentences(
         recipes
-        and "Every step that learns from data, scaling and encoding included, saw training patients alone.",
-        splines
-        and f"Restricted cubic splines were used for {listed(splines, 12)}, as the table below shows.",
+        and "Categories were coded as indicators and numbers standardised, for learners that need it.",
+        recipes and "Every step that learns from data saw training patients alone.",
+        splines and f"Restricted cubic splines were used for {listed(splines, 12)} in some models.",
     )
 
 
@@ -124,7 +125,7 @@ def imbalance(datasets: list[Dataset]) -> str:
 def tuning(datasets: list[Dataset]) -> str:
     recipes = _learners(datasets)
     if tuned := dict.fromkeys(key.estimator for key, recipe in recipes if recipe.get("tune")):
-        return f"The settings of {listed(tuned, 12)} were tuned by a seeded search on inner folds of each training set."
+        return f"A seeded search on inner folds of each training set tuned {listed(tuned, 12)}."
     return "No learner was tuned." if recipes else ""
 
 
@@ -148,9 +149,9 @@ def measures(datasets: list[Dataset]) -> str:
     timed = any(data.outcome.time is not None for data in datasets)
     return (
         "Discrimination was measured by the area under the ROC curve (AUC)"
-        f"{' at the horizon and by Harrell’s and Uno’s c' if timed else ''}; overall performance by the Brier score; "
-        "calibration by the ratio of observed to expected events, the intercept, the slope and a smooth curve; "
-        "and clinical usefulness by net benefit."
+        f"{', and for timed outcomes also by Harrell’s and Uno’s c' if timed else ''}; "
+        "overall performance by the Brier score; calibration by the ratio of observed to expected events, "
+        "the intercept, the slope and a smooth curve; and clinical usefulness by net benefit."
     )
 
 
@@ -159,9 +160,9 @@ def comparisons(datasets: list[Dataset]) -> str:
     references = dict.fromkeys(key.label for data in compared for key in data.references)
     return sentences(
         compared
-        and f"Models were compared with the reference ({listed(references)}) by two-sided paired tests on the "
-        "patients whom both scored. P-values were adjusted by Holm’s method within each dataset and measure, "
-        "and a difference is called detectable below 0.05.",
+        and f"Models were compared with the reference ({listed(references)}) by two-sided paired tests "
+        "on the patients whom both scored. P-values were adjusted by Holm’s method within each dataset and "
+        "measure, and a difference is called detectable below 0.05.",
         any(data.rows("sites") for data in datasets) and "Sites were pooled by random-effects meta-analysis.",
     )
 
@@ -177,8 +178,8 @@ def _intervals(datasets: list[Dataset]) -> str:
     schemes = {data.evaluation.scheme for data in datasets}
     return sentences(
         schemes - {"fixed", "external"}
-        and "Under resampling, AUC and the Brier score are means over splits, with 95% intervals and tests from "
-        "a form of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error. "
+        and "Under resampling, AUC and the Brier score are means over splits, with 95% intervals and tests "
+        "from a form of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error. "
         "Calibration, net benefit and subgroups use each repeat’s pooled predictions.",
         "bootstrap" in schemes and "Under the bootstrap, those means are then corrected by the .632+ rule.",
         schemes & {"fixed", "external"}
@@ -216,7 +217,8 @@ def _settings(recipe: dict[str, Any], usual: list[str] | None) -> str:
 
 
 def _learners(datasets: Iterable[Dataset]) -> list[tuple[ModelKey, dict[str, Any]]]:
-    return [(key, data.recipe(key)) for data in datasets for key in data.stored if not data.is_score(key)]
+    recipes = ((key, data.recipe(key)) for data in datasets for key in data.stored if not data.is_score(key))
+    return [(key, recipe) for key, recipe in recipes if not recipe.get("recalibrates")]
 
 
 def _by_dataset(datasets: list[Dataset], describe: Callable[[Dataset], str]) -> str:

@@ -9,14 +9,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from riskbench.results.files import replacing
 from riskbench.results.lookup import Lookup
 from riskbench.results.records import Study
-from riskbench.results.report import comparison, fitting, patients, performance, predictors, subgroups
+from riskbench.results.report import (
+    comparison,
+    fitting,
+    networks,
+    patients,
+    performance,
+    predictors,
+    subgroups,
+    survival,
+)
 from riskbench.results.report.across import across_datasets
 from riskbench.results.report.answer import Answer, answer, setting
 from riskbench.results.report.blocks import Chapter, Figure, Figures, sections
 from riskbench.results.report.dataset import Dataset
 from riskbench.results.report.methods import methods
 from riskbench.results.report.tripod import checklist
-from riskbench.results.report.wording import count
+from riskbench.results.report.wording import count, sentence
 from riskbench.results.tables.schema import Tables
 
 _SECTIONS = {
@@ -28,8 +37,8 @@ _SECTIONS = {
     "Top predictors": predictors.top_predictors,
     "Subgroups": subgroups.subgroups,
     "Sites": subgroups.sites,
-    "Risk groups": performance.risk_groups,
-    "Bayesian network": predictors.networks,
+    "Risk groups": survival.risk_groups,
+    "Bayesian network": networks.networks,
     "Tuning and diagnostics": fitting.tuning,
     "Patients": patients.patients,
     "Notes on scoring": fitting.row_notes,
@@ -60,9 +69,12 @@ def write_report(study: Study, tables: Tables, folder: Path | str) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    estimators = {model.estimator for evaluation in study.evaluations for model in evaluation.models}
+    estimators = {
+        data.recipe(key).get("recalibrates", key.estimator) for data in datasets for key in data.stored
+    }
     page = templates.get_template("report.html").render(
         title=study.report.get("title") or study.name,
+        description=sentence(study.manifest.get("suite", {}).get("description") or ""),
         scope=f"{count(len(estimators), 'estimator')} on {count(len(datasets), 'dataset')}",
         quick=study.manifest.get("quick"),
         answers=answers,

@@ -26,6 +26,7 @@ def patients(data: Dataset) -> list[Block | None]:
     about = data.about
     return [
         _overview(data),
+        Paragraph(sentences(*map(sentence, about["remarks"])), "Remarks") if about.get("remarks") else None,
         figures(_flow(data)),
         _characteristics("Characteristics of the patients, by outcome", about.get("table_one")),
         _characteristics("Characteristics of the patients, by cohort", about.get("table_one_by_cohort")),
@@ -51,8 +52,8 @@ def _overview(data: Dataset) -> Paragraph | None:
             and f"Follow-up ended before the horizon for {count(about['censored'], 'patient')}.",
             about.get("groups") and f"Patients fall in {count(about['groups'], 'group')}.",
             about.get("duplicates") and f"The input has {count(about['duplicates'], 'duplicate row')}.",
+            not about["flow"]["steps"] and "No record was excluded.",
             "complete_rows" in about and not about.get("missingness") and "No predictor has missing values.",
-            *map(sentence, about.get("remarks", ())),
         )
     )
 
@@ -126,7 +127,7 @@ def _describe(row: Characteristic, n_groups: int) -> Iterator[Line]:
 def _summaries(summaries: list[Summary | None]) -> Iterator[tuple[str, str]]:
     spread = max((each["sd"] or abs(each["mean"]) for each in summaries if each), default=1)
     digits = decimals_for(spread, 2, 0 if spread >= 100 else 1)
-    quartiles = [each[name] for each in summaries if each for name in ("median", "q1", "q3")]  # type: ignore[literal-required]
+    quartiles = [value for each in summaries if each for value in (each["median"], each["q1"], each["q3"])]
     places = 0 if all(value == round(value) for value in quartiles) else digits
     for each in summaries:
         if each is None:
@@ -154,7 +155,7 @@ def _missingness(data: Dataset) -> Table | None:
         ["Predictor", "Missing", "Of all patients", "Of those with the event", "Of the others"],
         lines,
         sentences(
-            f"{count(data.about.get('complete_rows', 0))} of {count(len(data.outcome), 'patient')} have every predictor.",
+            f"Patients with every predictor: {count(data.about.get('complete_rows', 0))}.",
             len(rows) > _MOST_PREDICTORS and f"The worst {_MOST_PREDICTORS} of {len(rows):,} are shown.",
         ),
     )
@@ -165,11 +166,11 @@ def _sample_size(data: Dataset) -> Iterator[Paragraph]:
         if known(row.required):
             assumed = f"an AUC of {number(row.auc, 2)}" if known(row.auc) else "modest signal"
             verdict = (
-                f"For a regression model with {assumed}, Riley’s criteria ask for at least "
+                f"Assuming {assumed}, Riley’s criteria ask for at least "
                 f"{count(row.required, 'patient')}; this cohort has {count(row.n)}, which is "
                 f"{'enough' if row.enough else 'too few'}. Flexible learners need more."
             )
         else:
             verdict = f"Riley’s minimum is not estimable: {sentence(row.note)}"
-        events = f"There are {number(row.events_per_parameter, 1)} events for each of {count(row.parameters, 'parameter')}."
-        yield Paragraph(sentences(known(row.events_per_parameter) and events, verdict), "Sample size")
+        size = f"{count(row.parameters, 'parameter')}, with {number(row.events_per_parameter, 1)} events"
+        yield Paragraph(f"The largest regression model would have {size} for each. {verdict}", "Sample size")

@@ -1,8 +1,6 @@
-"""The curves: ROC, net benefit, calibration and survival by risk group, with the tables behind them."""
+"""The curves: ROC, net benefit and calibration, with the tables behind them."""
 
-import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,9 +16,7 @@ from riskbench.results.report.wording import (
     measured,
     number,
     optional,
-    p_is,
     p_value,
-    percent,
     sentences,
 )
 
@@ -33,10 +29,6 @@ def discrimination(data: Dataset) -> list[Block | None]:
 
 def calibration(data: Dataset) -> list[Block | None]:
     return [figures(_calibration_panels(data)), _calibration_table(data)]
-
-
-def risk_groups(data: Dataset) -> list[Block | None]:
-    return [figures(*(_survival(data, key) for key in data.featured(2)))]
 
 
 def _curves(data: Dataset, name: str, x: str, y: str) -> dict[ModelKey, Curve]:
@@ -76,7 +68,7 @@ def _decision(data: Dataset) -> Figure | None:
     return Figure(
         "decision",
         line_figure(Panel("Decision curves", [*curves.values(), *policies], x, y)),
-        "Decision curves. A model helps at the thresholds where it lies above treating all and treating none.",
+        "Decision curves. A model helps where it lies above both treating all and treating none.",
     )
 
 
@@ -184,37 +176,3 @@ def _calibration_table(data: Dataset) -> Table | None:
             "ICI: the mean distance from the smooth curve to the diagonal. H–L: Hosmer and Lemeshow’s test.",
         ),
     )
-
-
-def _survival(data: Dataset, model: ModelKey) -> Figure | None:
-    steps: dict[str, list[Any]] = {}
-    for row in data.rows("risk_groups", model):
-        steps.setdefault(row.group, []).append(row)
-    if len(steps) < 2 or not data.rows("log_rank", model):
-        return None
-    (test,) = data.rows("log_rank", model)
-    curves = [
-        Curve(f"{group.capitalize()} risk ({count(size, 'patient')})", style, *columns, shape="steps")
-        for group, size, style in (("low", test.n_low, SERIES[0]), ("high", test.n_high, SERIES[1]))
-        for columns in [numbers(steps[group], "time", "survival", "lower", "upper")]
-    ]
-    unit = data.about.get("time_unit")
-    last = max(curve.x.max() for curve in curves)
-    x = linear_scale([0, last], f"Time ({unit})" if unit else "Time", rounded=False)
-    y = linear_scale([1, *(curve.y.min() for curve in curves)], "Free of the event (%)", percent=True)
-    counts = {time: [_at_risk(steps[group], time) for group in ("low", "high")] for time in x.ticks}
-    at_risk = {time: pair for time, pair in counts.items() if all(pair)}
-    method = "Aalen–Johansen" if data.about.get("competing") else "Kaplan–Meier"
-    return Figure(
-        "risk-groups",
-        line_figure(Panel(f"Risk groups of {model.label}", curves, x, y), at_risk),
-        f"{method} curves for the risk groups of {model.label}, cut at its mean risk in the development cohort "
-        f"({percent(test.cut)}), with 95% bands. Log-rank {p_is(test.p)}.",
-    )
-
-
-def _at_risk(steps: list[Any], time: float) -> str:
-    """Blank between steps, where patients leave unseen."""
-    if time > steps[-1].time:
-        return "0"
-    return next((count(step.at_risk) for step in steps if math.isclose(step.time, time)), "")

@@ -1,50 +1,25 @@
-"""What the models lean on: importance, coefficients, and a Bayesian network's arcs and tables."""
+"""What the models lean on: importance and coefficients."""
 
-from itertools import islice, product
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from riskbench.results.figures.axes import linear_scale
 from riskbench.results.figures.forest import Estimate, Plot, Row, forest_figure
-from riskbench.results.figures.network import network_figure
 from riskbench.results.lookup import ModelKey
 from riskbench.results.report.blocks import Block, Figure, Line, Table, figures, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.wording import known, listed, number, percent, rounded, sentences
+from riskbench.results.report.wording import known, percent, rounded, sentences
 
 _PERMUTATION = "permutation"
 _MOST_BARS = 20
 _MOST_TERMS = 40
 _MOST_REGRESSIONS = 5
-_MOST_CONDITIONS = 48
-_MOST_NODES = 16
 
 
 def top_predictors(data: Dataset) -> list[Block | None]:
     rankings = {key: found for key in data.ranked if (found := _rankings(data, key))}
     return [figures(_bars(data, rankings)), _top_five(rankings), _coefficients(data)]
-
-
-def networks(data: Dataset) -> list[Block | None]:
-    """Each estimator's network is drawn once, with the tables of the first."""
-    if data.evaluation.scheme == "external":
-        return []
-    found: dict[str, tuple[ModelKey, dict[str, Any]]] = {}
-    for key, model in sorted(data.stored.items(), key=lambda item: item[0].rebalance != "none"):
-        if model.final and (network := model.final.details.get("network")):
-            found.setdefault(key.estimator, (key, network))
-    blocks: list[Block | None] = []
-    for key, network in found.values():
-        predictors = data.recipe(key).get("predictors", ())
-        outcome = next((node for node in network if node not in predictors), None)
-        parents = {node: entry["parents"] for node, entry in network.items()}
-        title = f"The network of {key.label}"
-        caption = f"{title}, fitted on all patients. Arcs run from parent to child; the outcome is shaded."
-        blocks.append(figures(Figure("network", network_figure(title, parents, outcome), caption)))
-        blocks.append(_probabilities(key, network, outcome))
-    return blocks
 
 
 def _rankings(data: Dataset, model: ModelKey) -> dict[str, list[Any]]:
@@ -113,21 +88,3 @@ def _coefficients(data: Dataset) -> Table | None:
             "The file coefficients.csv has every model in full precision.",
         ),
     )
-
-
-def _probabilities(model: ModelKey, network: dict[str, Any], outcome: str | None) -> Table | None:
-    lines = []
-    for node in sorted(network, key=lambda node: node != outcome)[:_MOST_NODES]:
-        states, parents = network[node]["states"], network[node]["parents"]
-        levels = [network[parent]["states"] for parent in parents]
-        size = prod(map(len, levels))
-        given = f", given {listed(parents, len(parents))}" if parents else ""
-        cut = f" (the first {_MOST_CONDITIONS} of {size:,} rows)" if size > _MOST_CONDITIONS else ""
-        lines.append(Line([f"{node}{given}{cut}"]))
-        shares = np.reshape(network[node]["table"], (size, len(states)))
-        for condition, row in islice(zip(product(*levels), shares, strict=True), _MOST_CONDITIONS):
-            chances = "; ".join(f"{state}: {number(share)}" for state, share in zip(states, row, strict=True))
-            lines.append(Line([", ".join(map(str, condition)) or "All patients", chances], "indented"))
-    note = f"The first {_MOST_NODES} of {len(network)} nodes are shown." if len(network) > _MOST_NODES else ""
-    caption = f"The probability tables of {model.label}"
-    return table(caption, ["Node, and its parents’ states", "Probability of each state"], lines, note, 2)

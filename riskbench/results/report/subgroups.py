@@ -70,7 +70,8 @@ def _forest(data: Dataset, models: list[ModelKey], columns: Columns, unit: str) 
         for at in (2, 3)
     ]
     auc_ends = [0.5, *(value for each in points[0] for value in (each.value, each.lower, each.upper))]
-    ratios = [ratio for each in points[1] for ratio in (each.value * 1.1, each.value / 1.1)]
+    # A wide interval may run off the scale, lest it squeeze the estimates together.
+    ratios = [ratio for each in points[1] for ratio in (each.value * 1.25, each.value / 1.25)]
     plots = (
         Plot("AUC", linear_scale(auc_ends), 0.5),
         Plot("Observed/expected", ratio_scale([1.5, *ratios]), 1),

@@ -116,7 +116,7 @@ def _analysis(study: Study, datasets: list[Dataset], develops: bool) -> list[Ite
     thresholds = [f"{100 * cut:g}%" for cut in study.report.get("thresholds") or ()]
     subgroups = dict.fromkeys(column for data in datasets for column in data.subgroups)
     pooled = any(data.rows("sites") for data in datasets)
-    external = any(data.evaluation.scheme == "external" for data in datasets)
+    external = _has_external(datasets)
     fitted = sentences("See the table of models under Methods.", methods.tuning(datasets))
     return [
         _answered("12a", "How the data were divided", methods.validation(datasets)),
@@ -138,7 +138,7 @@ def _analysis(study: Study, datasets: list[Dataset], develops: bool) -> list[Ite
         _answered(
             "12g",
             "How the evaluated risks were calculated",
-            "By the models under Methods, for patients whom they were not fitted to. predictions.parquet has each risk.",
+            "By the models under Methods. The file predictions.parquet has each held-out risk.",
         ),
         _answered(
             "13",
@@ -161,8 +161,8 @@ def _analysis(study: Study, datasets: list[Dataset], develops: bool) -> list[Ite
             "16",
             "How the evaluation data differ from the development data",
             _see(datasets, "table_one_by_cohort", "Patients")
-            or ("Both come from one cohort." if develops else ""),
-            is_open=external or not all(data.evaluation.scheme != "fixed" for data in datasets),
+            or ("" if external else "Both come from one cohort."),
+            is_open=external,
         ),
         Item("17", "Ethical approval and consent"),
     ]
@@ -174,7 +174,7 @@ def _results(datasets: list[Dataset], develops: bool) -> list[Item]:
         for data in datasets
     )
     coefficients = any(data.rows("coefficients") for data in datasets)
-    external = any(data.evaluation.scheme in ("external", "fixed") for data in datasets)
+    external = _has_external(datasets)
     subgroups = any(set(data.subgroups) - {"site"} for data in datasets)
     return [
         _answered(
@@ -219,6 +219,13 @@ def _results(datasets: list[Dataset], develops: bool) -> list[Item]:
             else _NOT_APPLICABLE,
         ),
     ]
+
+
+def _has_external(datasets: list[Dataset]) -> bool:
+    """Whether any model was evaluated away from the data that it was developed on."""
+    return any(
+        data.evaluation.scheme == "external" or any(map(data.is_score, data.stored)) for data in datasets
+    )
 
 
 def _see(datasets: list[Dataset], key: str, section: str) -> str:

@@ -69,7 +69,8 @@ def p_value(p: float | None) -> str:
 
 def p_is(p: float) -> str:
     text = p_value(p) or NOT_ESTIMABLE
-    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+    sign, text = (text[0], text[1:]) if text[0] in "<>" else ("=", text)
+    return f"p\u00a0{sign}\u00a0{text}"
 
 
 def percent(share: float | None, digits: int | None = None) -> str:

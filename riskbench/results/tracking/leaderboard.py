@@ -9,6 +9,8 @@ from collections.abc import Collection
 
 SUITE_TAG = "riskbench.suite"
 """Marks the experiments that riskbench made."""
+DIGEST_TAG = "riskbench.digest"
+"""The hash of all that a run holds. Runs without it are the user's own, and are never touched."""
 
 _VIEW = "leaderboard"
 _METRICS = ("auc", "auc_lower", "auc_upper", "brier", "oe_ratio", "calibration_slope")

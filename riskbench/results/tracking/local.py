@@ -1,12 +1,16 @@
 """The SQLite store in a results folder: created safely, and usable wherever the folder goes."""
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock
 
-from riskbench.results.tracking.leaderboard import SUITE_TAG
+from riskbench.results.tracking.leaderboard import DIGEST_TAG, SUITE_TAG
+
+ENDED = ("FINISHED", "FAILED")
+"""The states of a run that was logged in full."""
 
 _LOCK_SECONDS = 300
 
@@ -30,6 +34,23 @@ class LocalStore:
             if not self.database.exists():
                 self._create()
 
+    def holds(self, suite: str, digests: Iterable[str]) -> bool:
+        """Whether the suite has just these runs. Asking MLflow would cost a second of imports."""
+        if not self.database.exists():
+            return False
+        self._repair_artifact_paths()
+        with self._connect() as database:
+            logged = database.execute(
+                "SELECT value, status IN (?, ?) FROM tags"
+                " JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)"
+                " WHERE experiments.name = ? AND key = ? AND runs.lifecycle_stage = 'active'",
+                (*ENDED, suite, DIGEST_TAG),
+            ).fetchall()
+        return sorted(logged) == sorted((digest, True) for digest in digests)
+
+    def _connect(self) -> closing[sqlite3.Connection]:
+        return closing(sqlite3.connect(self.database, timeout=_LOCK_SECONDS))
+
     def _create(self) -> None:
         """MLflow's migrations survive neither a rival process nor Ctrl-C, so they run on a draft."""
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
@@ -44,10 +65,11 @@ class LocalStore:
     def _repair_artifact_paths(self) -> None:
         """MLflow stores absolute paths, which a moved or copied folder would leave pointing at its origin."""
         here = self.artifacts.as_uri()
-        with closing(sqlite3.connect(self.database, timeout=_LOCK_SECONDS)) as database, database:
+        with self._connect() as database, database:
             origins = database.execute(
-                "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags"
-                " USING (experiment_id) WHERE key = ? AND artifact_location LIKE ? AND artifact_location != ?",
+                "SELECT DISTINCT artifact_location FROM experiments"
+                " JOIN experiment_tags USING (experiment_id)"
+                " WHERE key = ? AND artifact_location LIKE ? AND artifact_location != ?",
                 (SUITE_TAG, f"%/{self.artifacts.name}", here),
             ).fetchall()
             for (origin,) in origins:

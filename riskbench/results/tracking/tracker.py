@@ -8,25 +8,24 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from riskbench.results.records import Study
 from riskbench.results.tables.schema import Tables
 from riskbench.results.tracking.environment import configure_mlflow
-from riskbench.results.tracking.leaderboard import leaderboard_tags
-from riskbench.results.tracking.local import LocalStore
+from riskbench.results.tracking.leaderboard import DIGEST_TAG, leaderboard_tags
+from riskbench.results.tracking.local import ENDED, LocalStore
 from riskbench.results.tracking.runs import RunRecord, aggregate_files, describe_runs
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Experiment, RunInfo
 
-DIGEST_TAG = "riskbench.digest"
-"""The hash of all that a run holds. Runs without it are the user's own, and are never touched."""
 
 _PROBE_SECONDS = 3
+_NOTE = "One run for each dataset, estimator and rebalancing. Compare runs within a dataset."
 
 
 class TrackingError(RuntimeError):
@@ -59,12 +58,15 @@ class Tracker:
 
     def log(self, study: Study, tables: Tables, folder: Path | str) -> None:
         """Log the runs that are new or changed, and then delete those that no longer match a result."""
-        self.prepare()
-        assert self._client is not None
-        with self._explaining(), self._store.lock:
+        with self._explaining():
             files = aggregate_files(Path(folder))
             hashed = hashlib.sha256(b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files))
             records = {record.digest(hashed.hexdigest()): record for record in describe_runs(study, tables)}
+            if self._uri is None and self._store.holds(study.name, records):
+                return
+        self.prepare()
+        assert self._client is not None
+        with self._explaining(), self._store.lock:
             experiment = self._experiment(self._client, study.name)
             _Sync(self._client, experiment, files, shared=self._uri is not None).apply(records)
 
@@ -104,16 +106,18 @@ class _Sync:
         stale = []
         for run in self._our_runs():
             digest = run.data.tags[DIGEST_TAG]
-            if digest in records and digest not in runs and run.info.status in ("FINISHED", "FAILED"):
+            if digest in records and digest not in runs and run.info.status in ENDED:
                 runs[digest] = run.info.run_id
             else:
                 stale.append(run.info.run_id)
         for position, (digest, record) in enumerate(records.items()):
             if digest not in runs:
-                runs[digest] = self._log_run(record, digest, leads=position == 0)
+                runs[digest] = self._start_run(record, digest, leads=position == 0)
+                if position == 0:
+                    self._tag_experiment(records, leader=runs[digest])
+                self.client.set_terminated(runs[digest], "FAILED" if record.failed else "FINISHED")
         for run_id in stale:
             self.client.delete_run(run_id)
-        self._tag_experiment(records, leader=runs[next(iter(records))] if records else None)
 
     def _our_runs(self) -> Iterator[Any]:
         """On a shared server, a colleague's runs of a suite with the same name are not ours."""
@@ -127,7 +131,7 @@ class _Sync:
             if not (token := page.token):
                 return
 
-    def _log_run(self, record: RunRecord, digest: str, leads: bool) -> str:
+    def _start_run(self, record: RunRecord, digest: str, leads: bool) -> str:
         from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
         tags = {**record.tags, DIGEST_TAG: digest, "riskbench.user": self.user, "mlflow.user": self.user}
@@ -143,11 +147,11 @@ class _Sync:
         context = InputTag("mlflow.data.context", "evaluation")
         self.client.log_inputs(run.run_id, [DatasetInput(dataset, [context])])
         self._attach_files(run, leads)
-        self.client.set_terminated(run.run_id, "FAILED" if record.failed else "FINISHED")
+
         return run.run_id
 
     def _attach_files(self, run: "RunInfo", leads: bool) -> None:
-        """On disk every run has the files, as hard links to one copy. A server gets them once, in the leader."""
+        """On disk, every run has hard links to one copy. A server gets the files once, in the first run."""
         from mlflow.utils.file_utils import local_file_uri_to_path
 
         if not run.artifact_uri.startswith("file:"):
@@ -160,12 +164,12 @@ class _Sync:
             _link_or_copy(self.copies and self.copies / file.name, file, folder / file.name)
         self.copies = folder
 
-    def _tag_experiment(self, records: dict[str, RunRecord], leader: str | None) -> None:
+    def _tag_experiment(self, records: dict[str, RunRecord], leader: str) -> None:
         experiment = self.experiment
         logged = {key for record in records.values() for key, _, _ in record.metrics}
         tags = leaderboard_tags(experiment.name, logged)
         note = experiment.tags.get("mlflow.note.content", _NOTE)
-        if leader and self.files and note.startswith(_NOTE):
+        if self.files and note.startswith(_NOTE):
             link = f"#/experiments/{experiment.experiment_id}/runs/{leader}/artifacts/{self.files[0].name}"
             tags["mlflow.note.content"] = (
                 f"{_NOTE} [Report and tables]({link}?workflowType=machine_learning)."
@@ -175,21 +179,16 @@ class _Sync:
                 self.client.set_experiment_tag(experiment.experiment_id, key, value)
 
 
-_NOTE = "One run for each dataset, estimator and rebalancing. Compare runs within a dataset."
-
-
 def _link_or_copy(twin: Path | None, source: Path, destination: Path) -> None:
-    try:
-        if twin is not None:
-            return destination.hardlink_to(twin)
-    except OSError:
-        pass  # Some file systems have no hard links.
-    shutil.copyfile(source, destination)
-    return None
+    if twin is not None:
+        with suppress(OSError):  # Some file systems have no hard links.
+            destination.hardlink_to(twin)
+    if not destination.exists():
+        shutil.copyfile(source, destination)
 
 
 def _probe(server: str) -> None:
-    """Fail in seconds where MLflow would retry. Any answer will do: it has its own logins and certificates."""
+    """Fail in seconds where MLflow would retry. Any answer will do: MLflow handles logins and TLS."""
     import requests
 
     try:

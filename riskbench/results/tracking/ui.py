@@ -24,7 +24,7 @@ HOST = "127.0.0.1"
 
 
 def serve_ui(out_dir: Path | str, port: int = 5000) -> None:
-    """Print a link to each suite's leaderboard, and serve until Ctrl-C or SIGTERM. Port 0 takes a free one."""
+    """Print a link to each suite's leaderboard, and serve until Ctrl-C or SIGTERM. Port 0: any."""
     store = LocalStore(out_dir)
     if not store.database.is_file():
         raise InputError(_no_store(store, out_dir))

@@ -164,6 +164,8 @@ tracker.log(study, build_tables(study), sys.argv[1])
     ]
     assert [(command.communicate()[1], command.returncode) for command in commands] == [(b"", 0)] * 2
     assert set(runs_in(client_of(tmp_path))) == ALL
+    again = f"{script}assert 'mlflow' not in sys.modules, 'a finished suite should not wait for it'"
+    subprocess.run([sys.executable, "-c", again, tmp_path], cwd=root, env=quiet, check=True)
 
 
 def test_a_damaged_store_gets_one_clear_error(tmp_path):
