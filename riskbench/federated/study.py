@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from riskbench.benchmarks.suite_file import _explain, _parse
+from riskbench.benchmarks.suite_file import read_toml
 from riskbench.datasets.audit import audit
 from riskbench.datasets.build import build_cohort, load_source
 from riskbench.datasets.cohort import Cohort
@@ -63,8 +63,4 @@ def read_settings(path: Path, schema: type[Read]) -> Read:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     with located(path.name):
-        given = _parse(path)
-        try:
-            return schema.model_validate(given)
-        except ValidationError as error:
-            raise InputError(_explain(error, given)) from None
+        return schema.checked(read_toml(path))

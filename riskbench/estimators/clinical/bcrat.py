@@ -10,7 +10,6 @@ from riskbench.arrays import Floats, Objects
 from riskbench.estimators.clinical.absolute_risk import Rates, absolute_risk
 from riskbench.estimators.clinical.horizon import AgeInterval
 from riskbench.estimators.clinical.inputs import YES_NO, Eligibility, numbers, read_constants, whole, within
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.score import Risks, Score
 
 NO_BIRTH, UNKNOWN = 98, 99
@@ -35,7 +34,7 @@ class BCRAT(Score):
     """The chance of invasive breast cancer between two ages, for a woman who has not had it."""
 
     def __init__(self, **params: Any) -> None:
-        self.settings = read_settings(AgeInterval, "bcrat", params)
+        self.settings = AgeInterval.checked(params)
 
     @property
     def inputs(self) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from riskbench.arrays import Floats, Objects
 from riskbench.errors import InputError
 from riskbench.estimators.clinical.horizon import Positive, require_one_horizon
 from riskbench.estimators.clinical.inputs import Eligibility, numbers
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.score import Risks, Score
 from riskbench.schema import Settings
 
@@ -25,7 +24,7 @@ class ColumnScore(Score):
     """The input `risk`, as a probability."""
 
     def __init__(self, **params: Any) -> None:
-        self.settings = read_settings(ColumnSettings, "column", params)
+        self.settings = ColumnSettings.checked(params)
 
     @property
     def inputs(self) -> dict[str, Any]:

@@ -21,7 +21,6 @@ from riskbench.estimators.clinical.horizon import (
     years_ahead,
 )
 from riskbench.estimators.clinical.inputs import Eligibility, numbers, within
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.score import Risks, Score
 from riskbench.schema import Settings
 
@@ -125,7 +124,7 @@ class Formula(Score):
     """The sum of the typed terms, turned into a risk as its `form` says."""
 
     def __init__(self, **params: Any) -> None:
-        self.settings = typed = read_settings(FormulaSettings, "formula", params)
+        self.settings = typed = FormulaSettings.checked(params)
         expressions = [*typed.terms, *typed.levels, *typed.relative_risks, *typed.ranges]
         self._columns = [column for text in expressions for column in columns_in(text)]
 

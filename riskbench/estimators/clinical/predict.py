@@ -19,7 +19,6 @@ from riskbench.estimators.clinical.predict_model import (
     Columns,
     hazards,
 )
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.score import Risks, Score
 from riskbench.schema import Settings
 
@@ -100,7 +99,7 @@ class Predict(Score):
     """The chance of death in the years after surgery for early invasive breast cancer."""
 
     def __init__(self, **params: Any) -> None:
-        self.settings = read_settings(PredictSettings, "predict", params)
+        self.settings = PredictSettings.checked(params)
 
     @property
     def inputs(self) -> dict[str, Any]:

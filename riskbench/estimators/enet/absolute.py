@@ -11,9 +11,8 @@ from riskbench.arrays import Floats, Ints
 from riskbench.errors import InputError, suggest
 from riskbench.estimators.clinical.absolute_risk import Rates, absolute_risk
 from riskbench.estimators.clinical.formula import RateTable
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.enet.bagging import BaggedElasticNet
-from riskbench.estimators.learners.base import Learner, checked_weights
+from riskbench.estimators.learners.base import Learner, checked_follow_up, checked_weights
 from riskbench.estimators.traits import declare, traits_of
 from riskbench.metrics.outcome import COMPETING, EVENT, NO_EVENT, Outcome
 from riskbench.schema import Settings
@@ -76,8 +75,9 @@ class EPLT(Learner):
         feature_names: Sequence[str] | None = None,
     ) -> Self:
         """`y` is 0 for censored, 1 for the event and 2 for a competing event. Times are in years."""
-        status, years, self.horizon_ = _until_horizon(y, time, horizon)
         names = list(getattr(X, "columns", []) if feature_names is None else feature_names)
+        self.check_cohort(names, timed=time is not None and horizon is not None)
+        status, years, self.horizon_ = _until_horizon(y, time, horizon)
         X, case, weight = self._training_data(X, (status == EVENT).astype(int), sample_weight)
         kept = checked_weights(sample_weight, len(status)) > 0
         status, years = status[kept], years[kept]
@@ -111,12 +111,21 @@ class EPLT(Learner):
         self.diagnostics_ = self.ensemble_.diagnostics_
         return self
 
-    def _entry_ages(self, X: Floats, names: list[str]) -> Floats:
-        if self.age not in names:
+    def check_cohort(self, predictors: Sequence[str], timed: bool) -> None:
+        if not timed:
+            raise InputError(
+                "eplt needs follow-up: give the dataset `time`, `time_unit` and `horizon`. "
+                "For an outcome without times, use bagged_enet."
+            )
+        if self.age not in predictors:
             raise InputError(
                 f"eplt needs the age at entry among its numeric predictors, and has none named {self.age!r}. "
-                f"Name it with `age`. {suggest(self.age, names)}"
+                f"Name it with `age`. {suggest(self.age, predictors)}"
             )
+        if self.rates is not None:
+            _GivenRates.checked({"rates": self.rates})
+
+    def _entry_ages(self, X: Floats, names: list[str]) -> Floats:
         self.age_column_ = names.index(self.age)
         ages = X[:, self.age_column_]
         if (wrong := ages[(ages < 0) | (ages > _OLDEST)]).size:
@@ -143,25 +152,16 @@ class EPLT(Learner):
 
 def _until_horizon(status: Any, time: Any, horizon: Any) -> tuple[Ints, Floats, float]:
     """Status and years of follow-up, both cut at the horizon."""
-    if time is None or horizon is None:
-        raise InputError(
-            "eplt needs follow-up: give the dataset `time`, `time_unit` and `horizon`. "
-            "For an outcome without times, use bagged_enet."
-        )
-    status, time, horizon = np.asarray(status), np.asarray(time, float), float(np.nanmax(horizon))
-    if time.shape != status.shape or not (time >= 0).all() or not time.any():
+    status, time, horizon = checked_follow_up(status, time, horizon)
+    if time.min() < 0 or not time.any():
         raise InputError("eplt needs a follow-up time for each row: none negative, and not all zero.")
     if not 0 < horizon <= _OLDEST:
         raise InputError(f"eplt can't take a horizon of {horizon:g} years. Check `horizon` and `time_unit`.")
-    if (wrong := status[~np.isin(status, [NO_EVENT, EVENT, COMPETING])]).size:
-        raise InputError(
-            f"eplt can't take the status {wrong[0]}. Use 0 (censored), 1 (event) or 2 (competing)."
-        )
     return np.where(time <= horizon, status, NO_EVENT), np.minimum(time, horizon), horizon
 
 
 def _read_rates(given: Mapping[str, Any], entry: Floats) -> Rates:
-    table = read_settings(_GivenRates, "eplt", {"rates": given}).rates
+    table = _GivenRates.checked({"rates": given}).rates
     youngest, oldest, typical = table.ages[0], table.ages[-1], np.median(entry)
     if not youngest <= typical < oldest:
         raise InputError(

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riskbench.arrays import Floats, Ints
+from riskbench.errors import InputError
 
 NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 
@@ -80,6 +81,19 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if weight.min() < 0 or not weight.any():
         raise ValueError("Sample weights must not be negative, and must not all be zero.")
     return weight
+
+
+def checked_follow_up(status: Any, time: Any, horizon: Any) -> tuple[Ints, Floats, float]:
+    status, time = np.asarray(status), np.asarray(time, float)
+    if time.shape != status.shape or not np.isfinite(time).all():
+        raise InputError(
+            "There must be one finite follow-up time for each row. Remove the rows that have none."
+        )
+    if not (known := np.isin(status, [0, 1, 2])).all():
+        raise InputError(f"A status is {status[~known][0]}. Use 0 (censored), 1 (event) or 2 (competing).")
+    if horizon is None or np.isnan(horizon).all():
+        raise InputError("There are times but no horizon. Give the time by which the risk is wanted.")
+    return status.astype(int), time, float(np.nanmax(horizon))
 
 
 def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:

@@ -9,8 +9,7 @@ from scipy.sparse import csc_array
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Bools, Floats, Ints
-from riskbench.errors import InputError
-from riskbench.estimators.learners.base import Learner, checked_weights
+from riskbench.estimators.learners.base import Learner, checked_follow_up, checked_weights
 from riskbench.estimators.learners.logistic import NewtonSums, newton_fit
 from riskbench.estimators.traits import declare
 
@@ -120,7 +119,7 @@ class Cox(Learner):
             beta = self._maximise(partial(_one_period_sums, self._centred(X, weight), y, weight))
             self.cause_coefs_, self.period_hazards_ = beta[None, 1:], np.exp(beta[None, :1])
         else:
-            status, time, horizon = _follow_up(y, time, horizon)
+            status, time, horizon = checked_follow_up(y, time, horizon)
             by_horizon = (status == 1) & (time <= horizon)
             X, _, weight = self._training_data(X, by_horizon.astype(int), sample_weight)
             kept = checked_weights(sample_weight, len(time)) > 0
@@ -160,17 +159,6 @@ class Cox(Learner):
             risk += leaving * (ratios[:, 0] * hazards[0] / total)
             event_free -= leaving
         return np.minimum(risk, 1)
-
-
-def _follow_up(status: Any, time: Any, horizon: Any) -> tuple[Ints, Floats, float]:
-    status, time = np.asarray(status), np.asarray(time, float)
-    if time.shape != status.shape or not np.isfinite(time).all():
-        raise InputError("cox needs one finite time for each row. Remove the rows that have none.")
-    if not (known := np.isin(status, [0, 1, 2])).all():
-        raise InputError(f"A status is {status[~known][0]}. Use 0 (censored), 1 (event) or 2 (competing).")
-    if horizon is None or np.isnan(horizon).all():
-        raise InputError("cox was given times but no horizon. Give the time by which the risk is wanted.")
-    return status.astype(int), time, float(np.nanmax(horizon))
 
 
 def _by_period(cumulative: Floats) -> Floats:

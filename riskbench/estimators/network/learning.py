@@ -86,7 +86,7 @@ def learn_network(
 ) -> tuple[Network, dict[str, float]]:
     """A network and its diagnostics. `settings` is a BayesNet; only the PC algorithm needs `rows`."""
     names = [column.name for column in sites.columns]
-    outcome = Node(_free_name("outcome", names), levels=("no event", "event"))
+    outcome = Node(outcome_name(names), levels=("no event", "event"))
     parents = () if settings.structure == "pc" else named_parents(settings.structure, [*names, outcome.name])
     margins = agree_margins(sites, weighted=True)
     predictors, weights = agree_nodes(sites, margins, settings.bins)
@@ -120,5 +120,8 @@ def _patterns(rows: Rows, nodes: Sequence[Node]) -> tuple[Ints, Floats]:
     return patterns, weight_by(which, rows.weight)
 
 
-def _free_name(name: str, taken: Sequence[str]) -> str:
-    return _free_name(f"{name}_", taken) if name in taken else name
+def outcome_name(predictors: Sequence[str]) -> str:
+    name = "outcome"
+    while name in predictors:
+        name += "_"
+    return name

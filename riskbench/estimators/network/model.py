@@ -1,5 +1,6 @@
 """The `bayes_net` learner."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -9,7 +10,8 @@ from riskbench.arrays import Floats
 from riskbench.datasets.table import Table
 from riskbench.estimators.federation.raw import RawLearner
 from riskbench.estimators.federation.sites import LocalSites
-from riskbench.estimators.network.learning import learn_network
+from riskbench.estimators.network.graph import named_parents
+from riskbench.estimators.network.learning import learn_network, outcome_name
 from riskbench.estimators.traits import declare
 
 
@@ -57,6 +59,10 @@ class BayesNet(RawLearner):
         self.significance = significance
         self.max_iter = max_iter
         self.tol = tol
+
+    def check_cohort(self, predictors: Sequence[str], timed: bool) -> None:
+        if not isinstance(self.structure, str):
+            named_parents(self.structure, [*predictors, outcome_name(predictors)])
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         rows = self._training_rows(X, y, sample_weight)

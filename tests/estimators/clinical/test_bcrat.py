@@ -107,7 +107,7 @@ def test_the_horizon_overrules_an_end_age_column_and_says_so():
         ({"years": 10}, 5, "horizon is 5 years"),
         ({"until_age": 90}, 5, "another age"),
         ({"years": 5, "until_age": 90}, None, "Keep one"),
-        ({"years": -1}, None, "years = -1"),
+        ({"years": -1}, None, "years is -1"),
         ({"yeras": 5}, None, "Did you mean 'years'"),
     ],
 )

@@ -106,7 +106,7 @@ def test_a_blank_can_be_given_a_value():
         ({"form": "logistic"}, 5, "needs `intercept`"),
         (COX | {"intercept": 1}, 5, "`intercept` belongs to form = 'logistic'"),
         (LOGISTIC | {"term": {}}, 5, "Did you mean 'terms'"),
-        (LOGISTIC | {"terms": {"x": "big"}}, 5, "terms.x = 'big'"),
+        (LOGISTIC | {"terms": {"x": "big"}}, 5, "terms.x is 'big'"),
         (LOGISTIC | {"terms": {"open(x)": 1}}, 5, "no function 'open'"),
         (LOGISTIC | {"relative_risks": {"x": {"a": 0}}}, 5, "greater than 0"),
         (LOGISTIC | {"levels": {"x": {"a": 0, "A": 1}}}, 5, "spelling"),

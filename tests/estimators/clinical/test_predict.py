@@ -146,7 +146,7 @@ def test_horizons_past_15_years_have_no_risk_but_days_may_round():
         ({"cause": "all", "hormone_years": 10}, 5, "2.2 or 3.2"),
         ({"cause": "all"}, None, "needs a horizon"),
         ({"cause": "all", "years": 10}, 5, "horizon is 5 years"),
-        ({"cause": "all", "years": 20}, None, "years = 20"),
+        ({"cause": "all", "years": 20}, None, "years is 20"),
         ({"cause": "all"}, 60, "time_unit"),
     ],
 )

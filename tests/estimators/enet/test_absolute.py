@@ -73,7 +73,7 @@ def test_ages_without_events_still_have_a_risk():
         ({"time": None, "horizon": None}, "needs follow-up.*use bagged_enet"),
         ({"time": np.full(200, -1.0)}, "none negative"),
         ({"horizon": 1826.0}, "horizon of 1826 years"),
-        ({"status": np.full(200, 3)}, "status 3"),
+        ({"status": np.full(200, 3)}, "status is 3"),
         ({"age": "Age"}, "none named 'Age'.*Did you mean 'age'"),
         ({"age": "marker"}, "ages in years, but 'marker'"),
         ({"rates": RATES | {"per": 1}}, "Set `per`"),

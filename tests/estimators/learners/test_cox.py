@@ -129,7 +129,7 @@ def test_collinear_and_separated_data_stay_finite(C, timed):
     ("status", "time", "horizon", "message"),
     [
         ([0, 1, 3], [1, 2, 3], 2, "status is 3"),
-        ([0, 1, 1], [1, np.nan, 3], 2, "finite time"),
+        ([0, 1, 1], [1, np.nan, 3], 2, "finite follow-up time"),
         ([0, 1, 1], [1, 2, 3], None, "no horizon"),
     ],
 )
