@@ -19,8 +19,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(options[:20])}{more}." if options else "There is none to choose from."
 
 
-class StorageError(OSError):
-    """Results could not be written. What was stored before is intact."""
+class RunError(RuntimeError):
+    """The disk or the cluster gave out. What was stored before is intact, and the run can be resumed."""
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def _model_entry(model: PlannedModel, dataset: PlannedDataset) -> dict[str, Any]
             "parameters": widths + len(recipe.scores) + 2 * len(recipe.splines),
             "impute": recipe.impute,
             "tune": recipe.tune and vars(recipe.tune),
-            "regression": recipe.traits.regression,
+            "regression": recipe.traits.regression and model.entrant.use != "bayes_net",
             "score": False,
             "fixed": False,
             "describes": "",

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 class Pool(Protocol):
     """Where tasks run."""
 
-    @property
-    def slots(self) -> int:
-        """How many threads should call `run` at once."""
-        ...
+    slots: int
+    """How many threads should call `run` at once."""
+    cores: int
+    """How many tasks can make progress at once."""
 
     def share(self, workloads: dict[str, Path]) -> None:
         """Make each dataset's workload file available to the workers."""
@@ -48,6 +48,7 @@ class LocalPool:
         if jobs is not None and jobs < 1 and jobs != -1:
             raise InputError(f"jobs is {jobs}. Give 1 or more, or leave it out to use all cores.")
         self.slots = available_cores() if jobs in (None, -1) else int(jobs or 1)
+        self.cores = min(self.slots, available_cores())
         self._workloads: dict[str, Path] = {}
         self._lock = threading.Lock()
         self._closed = False

@@ -130,13 +130,12 @@ def _learner_template(label: str, name: str, estimator: Any, settings: Estimator
 
 
 def _federated(recipe: Recipe, name: str, settings: EstimatorSettings) -> Recipe:
-    from riskbench.estimators.federation.learner import Federated
+    from riskbench.estimators.federation.learner import Federated, federable
 
-    if name not in ("logistic", "bayes_net"):
-        raise InputError(f"{name} can't learn from sums. `federate` works with logistic and bayes_net.")
-    if settings.tune or settings.splines or set(settings.rebalance or ()) - {"none"}:
+    federable(name, settings.params)
+    if settings.tune or settings.splines or settings.scores or set(settings.rebalance or ()) - {"none"}:
         raise InputError(
-            "Tuning, splines and rebalancing can't work from sums, so `federate` does not allow them."
+            "`federate` works from sums alone, so without `tune`, `splines`, `scores` or `rebalance`."
         )
     return Recipe(
         recipe.label, Federated, {"learner": name, "rule": settings.federate, "params": settings.params}
@@ -185,7 +184,10 @@ def recipes_for(entrant: Entrant, cohort: Cohort, validation: Validation) -> lis
         calibrate=calibrate,
     )
     if hasattr(learner := recipe.learner(seed=0), "check_cohort"):
-        learner.check_cohort(table.select(predictors).columns, timed=cohort.outcome.time is not None)
+        learner.check_cohort(
+            [*predictors, *(score.predictor_name for score in recipe.scores)],
+            timed=cohort.outcome.time is not None,
+        )
     methods = dict.fromkeys(settings.rebalance or validation.rebalance) if recipe.can_rebalance else ["none"]
     racers = tuple(dict.fromkeys(validation.racers))
     return [

@@ -16,7 +16,7 @@ from riskbench.benchmarks.pool import Pool
 from riskbench.benchmarks.progress import print_plan, progress_bar
 from riskbench.benchmarks.suite_file import SuiteSource, read_suite
 from riskbench.benchmarks.workloads import missing_tasks, workload_of, write_workloads
-from riskbench.errors import StorageError
+from riskbench.errors import RunError
 from riskbench.results.cells import Cell, scan_cells, write_cells
 from riskbench.results.publishing import Results
 from riskbench.results.store import Store
@@ -59,7 +59,7 @@ def _writing(store: Store, console: Console) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise StorageError(
+            raise RunError(
                 f"Can't write to {store.folder}: {error.strerror or error}. "
                 "The fits that were stored are safe. Make room, and run the same command again."
             ) from error

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
-from pydantic import ValidationError
 
 from riskbench.benchmarks.builtin import SUITES
 from riskbench.benchmarks.schema import Suite
@@ -29,7 +28,7 @@ def read_suite(source: SuiteSource) -> tuple[Suite, Path]:
     """The suite, and the folder that its paths are relative to."""
     if isinstance(source, Mapping):
         with located("The suite"):
-            return _validated({"name": "suite", **source}), Path.cwd()
+            return Suite.checked({"name": "suite", **source}), Path.cwd()
     path = Path(source).expanduser()
     if not path.is_file():
         if str(source) not in SUITES:
@@ -38,10 +37,10 @@ def read_suite(source: SuiteSource) -> tuple[Suite, Path]:
             )
         path = SUITES[str(source)]
     with located(path.name):
-        return _validated({"name": path.stem, **_parse(path)}), path.resolve().parent
+        return Suite.checked({"name": path.stem, **read_toml(path)}), path.resolve().parent
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_SUITE_BYTES:
         raise InputError(
             f"a suite file may hold {MAX_SUITE_BYTES:,} bytes. Is this the data? Try `riskbench init`."
@@ -68,37 +67,3 @@ def _parse(path: Path) -> dict[str, Any]:
         raise InputError(
             " ".join([f"it is not valid TOML. {error}{': ' + line if line else ''}.", *hints[:1]])
         ) from None
-
-
-def _validated(given: dict[str, Any]) -> Suite:
-    try:
-        return Suite.model_validate(given)
-    except ValidationError as error:
-        raise InputError(_explain(error, given)) from None
-
-
-def _explain(error: ValidationError, given: Any) -> str:
-    """The most specific of pydantic's complaints, at its place in the file."""
-    complaints = [(_keys(each["loc"], given), each) for each in error.errors()]
-    near = [pair for pair in complaints if pair[0][:3] == complaints[0][0][:3]]
-    keys, complaint = max(near, key=lambda pair: (len(pair[0]), pair[1]["type"] == "value_error"))
-    place = ".".join(keys)
-    if complaint["type"] == "missing":
-        absent = complaint["loc"][-1]
-        return f"{place} needs the key `{absent}`." if place else f"it needs a [{absent}.LABEL] table."
-    if complaint["type"] == "value_error":
-        return f"{place}{': ' * bool(place)}{complaint['msg'].removeprefix('Value error, ')}"
-    wanted = (
-        "Input should be a table" if complaint["type"] in ("model_type", "dict_type") else complaint["msg"]
-    )
-    return f"{place} is {repr(complaint['input'])[:80]}. {wanted.replace('Input', 'It', 1)}."
-
-
-def _keys(location: tuple[int | str, ...], given: Any) -> list[str]:
-    """Pydantic's location, without the names of the types that it tried."""
-    keys = []
-    for step in location:
-        if isinstance(given, Mapping) and step in given:
-            keys.append(str(step))
-            given = given[step]
-    return keys

@@ -5,7 +5,6 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import cloudpickle
@@ -109,7 +108,7 @@ def describe_failure(error: BaseException) -> str:
     if isinstance(error, InputError):
         return _first_line(error)
     where = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {_first_line(error)} ({Path(where.filename).name}, line {where.lineno})"
+    return f"{type(error).__name__}: {_first_line(error)} (in {where.name}, line {where.lineno})"
 
 
 def _first_line(message: object) -> str:

@@ -56,28 +56,34 @@ def write_cells(cells: Sequence[Cell], folder: Path) -> None:
             "risks": pa.array(risks, pa.large_list(pa.float64())),
         }
     )
-    name = sha256(" ".join(sorted(cell.key for cell in cells)).encode()).hexdigest()[:24]
-    with replacing(folder / f"{name}.arrow") as temporary, pa.ipc.new_file(temporary, batch.schema) as file:
+    with pa.ipc.new_file(sink := pa.BufferOutputStream(), batch.schema) as file:
         file.write_batch(batch)
+    content = sink.getvalue()
+    with replacing(folder / _name_of(content)) as temporary:
+        temporary.write_bytes(content)
+
+
+def _name_of(content: bytes) -> str:
+    """A file is named by its hash, so any damage shows."""
+    return f"{sha256(content).hexdigest()[:24]}.arrow"
 
 
 def scan_cells(folder: Path) -> tuple[dict[str, StoredCell], list[Path]]:
-    """Every stored cell by its key, a success before a failure; and the files that can't be read."""
+    """Every stored cell by its key, a success or else the latest failure; and the damaged files."""
     cells: dict[str, StoredCell] = {}
     damaged = []
-    for path in sorted(folder.glob("*.arrow")):
-        try:
-            found = _read_cells(path)
-        except (ValueError, OSError):
+    for path in sorted(folder.glob("*.arrow"), key=lambda path: path.stat().st_mtime_ns):
+        content = path.read_bytes()
+        if _name_of(content) != path.name:
             damaged.append(path)
             continue
+        found = _read_cells(path, content)
         cells |= {key: cell for key, cell in found.items() if key not in cells or cells[key].fit.error}
     return cells, damaged
 
 
-def _read_cells(path: Path) -> dict[str, StoredCell]:
-    with pa.memory_map(str(path)) as file:
-        rows = pa.ipc.open_file(file).get_batch(0).select(["key", "fit", "shapes"]).to_pylist()
+def _read_cells(path: Path, content: bytes) -> dict[str, StoredCell]:
+    rows = pa.ipc.open_file(content).get_batch(0).select(["key", "fit", "shapes"]).to_pylist()
     return {
         row["key"]: StoredCell(Fit(**json.loads(row["fit"])), path, position, json.loads(row["shapes"]))
         for position, row in enumerate(rows)

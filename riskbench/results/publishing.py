@@ -16,7 +16,16 @@ from riskbench.results.tables.schema import Tables
 from riskbench.results.tracking.tracker import Tracker, TrackingError
 
 _ALWAYS_WRITTEN = ("summary", "comparisons", "importance", "coefficients", "leaderboard")
-_WRITTEN_IF_ANY = ("observed_expected", "sites", "tuning", "trials", "failures")
+_WRITTEN_IF_ANY = (
+    "observed_expected",
+    "deciles",
+    "log_rank",
+    "sites",
+    "sample_size",
+    "tuning",
+    "trials",
+    "failures",
+)
 
 
 @dataclass(repr=False, eq=False)

@@ -85,6 +85,8 @@ def _notes(dataset: str, rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
     for (estimator, rebalance), failed in failures.groupby(_KEY, sort=False):
         first = min(failed.error, key=lambda error: error.startswith("not tried"))
         yield f"{_label(estimator, rebalance)} failed in {len(failed)} fits: {first}"
+    for row in tables.warnings[tables.warnings.dataset == dataset].itertuples():
+        yield f"{_label(row.estimator, row.rebalance)} warned in {row.fits} fits: {row.warning}"
     for row in rows[rows.complete & (rows.n_scored < rows.n_scored.max())].itertuples():
         label = _label(row.estimator, row.rebalance)
         yield f"{label} gives a risk for {row.n_scored:,} rows; all are ranked on {row.n:,}."
