@@ -1,7 +1,8 @@
 """Timing and printing, shared by the benchmarks."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 from threadpoolctl import threadpool_limits
 
@@ -17,7 +18,8 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return best
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Markdown, ready for docs/."""
-    for cells in (header, ["---"] * len(header), *rows):
+    for cells in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print()
