@@ -11,7 +11,7 @@ from riskbench.datasets.pedigree.checks import check, check_official_rules
 from riskbench.datasets.pedigree.family import GENES, MARKERS, NEVER, ONSETS, Target, split_families
 from riskbench.datasets.pedigree.people import OPTIONAL, REQUIRED, People
 from riskbench.datasets.readers import CellReader, read_table
-from riskbench.datasets.readers.delimited import _decode
+from riskbench.datasets.readers.delimited import decode
 from riskbench.datasets.readers.files import require_file
 from riskbench.datasets.source import Source
 from riskbench.errors import InputError
@@ -94,7 +94,7 @@ _Read = tuple[pd.DataFrame, People, Bools, list[tuple[str, ...]]]
 
 def _read_official(path: str | Path) -> _Read:
     try:
-        frame, remarks = canrisk.parse(_decode(Path(path), None))
+        frame, remarks = canrisk.parse(decode(Path(path), None))
     except InputError as error:
         raise InputError(f"{Path(path).name}: {error}") from None
     people, is_target = _people(frame, {name: name for name in frame})

@@ -107,7 +107,7 @@ class PedigreeScore(Score):
         lifetime = breast_risk(
             model, young, posterior(model, peeled, young)[0], np.full(len(own), AGES), scale
         )
-        carriers = chances[:, 1:].sum(axis=2).T
+        carriers = np.minimum(chances[:, 1:].sum(axis=2).T, 1)  # rounding can pass 1
         return peeled.problem, [*carriers, log_likelihood, *risks, np.where(had_cancer, np.nan, lifetime)]
 
     def _remarks(self, targets: list[Target], own: Records) -> dict[str, Bools]:
