@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from riskbench.api import estimator, load, register, run
+from riskbench.api import estimator, export, load, register, run
 from riskbench.errors import InputError
 from riskbench.estimators.traits import declare
 
 if TYPE_CHECKING:
-    from riskbench import metrics
+    from riskbench import conformance, metrics
     from riskbench.datasets.source import Source
     from riskbench.estimators.score import Risks, Score
     from riskbench.results.publishing import Results
@@ -20,8 +20,10 @@ __all__ = [
     "Risks",
     "Score",
     "Source",
+    "conformance",
     "declare",
     "estimator",
+    "export",
     "load",
     "metrics",
     "register",
@@ -38,8 +40,12 @@ _LATE = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "metrics":
-        return import_module("riskbench.metrics")
+    if name in ("conformance", "metrics"):
+        return import_module(f"riskbench.{name}")
     if name in _LATE:
         return getattr(import_module(_LATE[name]), name)
     raise AttributeError(f"module 'riskbench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

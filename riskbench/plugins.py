@@ -1,11 +1,24 @@
 """Finding things by name. Built-in and installed ones are both entry points, loaded on first use."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
-from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from riskbench.errors import InputError, suggest
+
+
+@contextmanager
+def loading(what: str) -> Iterator[None]:
+    """Around the import of someone's code: whatever it raises is reported under its name."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (Exception, SystemExit) as error:
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"{what} can't be loaded: {kind}{error}") from error
 
 
 @dataclass
@@ -19,15 +32,13 @@ class Catalog:
     added: dict[str, Any] = field(default_factory=dict)
     """What this process registered by decorator."""
 
-    @cached_property
-    def entries(self) -> dict[str, EntryPoint]:
-        # Ours come last: installing a package must not change what an existing suite means.
-        installed = {entry.name: entry for entry in entry_points(group=self.group)}
-        ours = {name: EntryPoint(name, path, self.group) for name, (path, _) in self.built_in.items()}
-        return installed | ours
+    def installed(self) -> list[EntryPoint]:
+        """Looked up every time, since a notebook outlives an installation."""
+        return [entry for entry in entry_points(group=self.group) if entry.name not in self.built_in]
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.built_in, *sorted(self.entries), *self.added]))
+        installed = sorted(entry.name for entry in self.installed())
+        return list(dict.fromkeys([*self.built_in, *installed, *self.added]))
 
     def add(self, name: str, plugin: Any) -> None:
         if name in self.built_in:
@@ -37,15 +48,17 @@ class Catalog:
     def load(self, name: str) -> Any:
         if name in self.added:
             return self.added[name]
-        if name not in self.entries:
+        # Ours come first: installing a package must not change what an existing suite means.
+        if name in self.built_in:
+            paths = [self.built_in[name][0]]
+        else:
+            paths = sorted({entry.value for entry in self.installed() if entry.name == name})
+        if not paths:
             raise InputError(f"There is no {self.noun} named {name!r}. {suggest(name, self.names())}")
-        entry = self.entries[name]
-        try:
-            return entry.load()
-        except Exception as error:
-            raise InputError(
-                f"The {self.noun} {name!r} ({entry.value}) can't be loaded: {type(error).__name__}: {error}"
-            ) from error
+        if len(paths) > 1:
+            raise InputError(f"The {self.noun} {name!r} is both {' and '.join(paths)}. Uninstall one.")
+        with loading(f"The {self.noun} {name!r} ({paths[0]})"):
+            return EntryPoint(name, paths[0], self.group).load()
 
     def summary(self, name: str) -> str:
         """One line on what `name` is, or on why it is broken."""
@@ -54,4 +67,4 @@ class Catalog:
         try:
             return (self.load(name).__doc__ or "").strip().split("\n")[0]
         except InputError as error:
-            return f"Broken. {error}"
+            return f"Broken. {error}".split("\n")[0]

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from riskbench import __version__
-from riskbench.cli import data, runs
+from riskbench.cli import data, federate, models, plugin, runs
 from riskbench.cli.output import complain
-from riskbench.errors import InputError, StorageError
+from riskbench.errors import InputError, RunError
 
 app = typer.Typer(
     help="Does a learned model beat the clinical risk score in use, on your patients?",
@@ -26,9 +26,11 @@ Exit status: 0 done; 1 done, but some fits failed; 2 input refused before any fi
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-for command in (runs.run, data.init, runs.report, runs.ui, data.simulate):
+for command in (runs.run, data.init, runs.report, runs.ui, data.simulate, models.score, models.export):
     app.command()(command)
 app.command("list")(data.list_installed)
+app.add_typer(plugin.app, name="plugin")
+app.add_typer(federate.app, name="federate")
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,6 +54,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="riskbench")
-    except (InputError, StorageError) as error:
+    except (InputError, RunError) as error:
         complain(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,17 +1,20 @@
 """From a suite's `use` to an estimator: a registry name, an import path or a local file."""
 
-import importlib.util
+import ast
+import importlib
 import sys
-from hashlib import blake2b
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
-from riskbench.errors import InputError
+from riskbench.errors import InputError, suggest
 from riskbench.estimators.registry import ESTIMATORS
+from riskbench.plugins import loading
+
+_LOCAL = "riskbench_local"
 
 
 def load_estimator(use: Any, folder: Path) -> Any:
@@ -20,49 +23,76 @@ def load_estimator(use: Any, folder: Path) -> Any:
         return use
     if use.endswith(".py"):
         raise InputError(f"{use!r} names a file but no class. Write it as '{use}:ClassName'.")
-    if ":" not in use and "." not in use:
+    if (":" not in use and "." not in use) or use in ESTIMATORS.names():
         return ESTIMATORS.load(use)
     file, _, attribute = use.rpartition(":")
-    try:
-        return getattr(_run_file(folder / file), attribute) if file.endswith(".py") else resolve_name(use)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{use!r} can't be loaded: {type(error).__name__}: {error}") from error
+    with loading(repr(use)):
+        if not file.endswith(".py"):
+            return resolve_name(use)
+        defined = vars(_run_file((folder / Path(file).expanduser()).resolve()))
+    if attribute not in defined:
+        estimators = [name for name, each in defined.items() if hasattr(each, "fit") or hasattr(each, "risk")]
+        raise InputError(f"{file} defines no {attribute!r}. {suggest(attribute, estimators)}")
+    return defined[attribute]
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Run the file afresh. It and the files it imports from beside it travel to workers by value."""
-    path = path.resolve()
-    source = path.read_bytes()
-    name = f"riskbench_local_{blake2b(source, digest_size=6).hexdigest()}"
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
+    module = ModuleType(_LOCAL)
     module.__file__ = str(path)
-    sys.modules[name] = module
-    for stale in local_modules(path.parent):
-        if stale is not module and not stale.__name__.startswith("riskbench_local_"):
-            del sys.modules[stale.__name__]
-    before = set(sys.modules)
-    sys.path.insert(0, str(path.parent))
-    try:
-        exec(compile(source, path, "exec"), module.__dict__)
-    finally:
-        sys.path.remove(str(path.parent))
-    module.riskbench_neighbours = [  # type: ignore[attr-defined]
-        sys.modules[new]
-        for new in sorted(set(sys.modules) - before)
-        if _is_beside(sys.modules[new], path.parent)
-    ]
-    for local in (module, *module.riskbench_neighbours):
-        cloudpickle.register_pickle_by_value(local)
+    with _importing_from(path.parent):
+        sys.modules[_LOCAL] = module
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        for each in _modules_beside(path.parent).values():
+            _refuse_late_imports(Path(each.__file__ or ""), path.parent)
     return module
 
 
-def local_modules(folder: Path) -> list[ModuleType]:
-    """Modules that an earlier local file brought in from `folder`, and that may have been edited since."""
-    by_value = (sys.modules.get(name) for name in cloudpickle.list_registry_pickle_by_value())
-    return [module for module in by_value if module is not None and _is_beside(module, folder)]
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """What is imported from `folder` meanwhile is forgotten afterwards.
+
+    So the next load sees edits, two folders may each have a `helpers.py`, and cloudpickle, which can't
+    find these modules, sends their code along to workers and into exported models.
+    """
+    before, writes_bytecode = set(sys.modules), sys.dont_write_bytecode
+    importlib.invalidate_caches()
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True  # its time stamps, in whole seconds, would miss a quick edit
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = writes_bytecode
+        sys.path.remove(str(folder))
+        old_packages = {name.partition(".")[0] for name in before}
+        for name in _modules_beside(folder):
+            if name.partition(".")[0] not in old_packages:
+                del sys.modules[name]
 
 
-def _is_beside(module: ModuleType, folder: Path) -> bool:
+def _modules_beside(folder: Path) -> dict[str, ModuleType]:
     """Found through `folder` itself, not in an environment that lies below it."""
-    file, top = getattr(module, "__file__", None), module.__name__.partition(".")[0]
-    return file is not None and (Path(file).parent == folder or Path(file).is_relative_to(folder / top))
+    tops = {path.stem for path in folder.iterdir()} - {"riskbench"} | {_LOCAL}
+    found = {}
+    for name, module in list(sys.modules.items()):
+        if (top := name.partition(".")[0]) in tops:
+            place = (
+                Path(module.__file__ or next(iter(module.__path__))) if hasattr(module, "__file__") else None
+            )
+            if place and (place.parent == folder or place.is_relative_to(folder / top)):
+                found[name] = module
+    return found
+
+
+def _refuse_late_imports(path: Path, folder: Path) -> None:
+    """An import inside a function would run in a worker, which does not see the folder."""
+    if path.suffix != ".py" or str(folder) in sys.path[1:]:
+        return
+    functions = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.FunctionDef))
+    for node in (node for function in functions for node in ast.walk(function)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            top = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+            if (folder / f"{top}.py").is_file():
+                raise InputError(
+                    f"{path.name} imports {top} inside a function, on line {node.lineno}. "
+                    "Move that import to the top of the file, so that its code reaches the workers."
+                )

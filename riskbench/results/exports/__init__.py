@@ -1,0 +1,1 @@
+"""Models to take away: what they hold, and their folder on disk."""
