@@ -63,6 +63,8 @@ def linear_scale(
     if rounded:
         low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
     steps = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    if len(steps) < 2:
+        return linear_scale(points, label, ticks=ticks + 1, percent=percent, rounded=rounded)
     return Scale(low, high, tuple(step * count for count in steps), label, percent)
 
 

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
 from riskbench.arrays import Floats
 from riskbench.results.figures.axes import Axes, Scale, draw_legend
-from riskbench.results.figures.style import FONT_SIZE, GUIDE, HALF_WIDTH, MUTED, PAGE_WIDTH, SMALL, Style
-from riskbench.results.figures.svg import Canvas, wrap
+from riskbench.results.figures.style import FONT_SIZE, GUIDE, HALF_WIDTH, PAGE_WIDTH, SMALL, Style
+from riskbench.results.figures.svg import Canvas, text_width, wrap
 
 _LEFT = 46
 
@@ -22,6 +22,7 @@ class Curve:
     y: Floats
     lower: Floats | None = None
     upper: Floats | None = None
+    _: KW_ONLY
     shape: str = "line"
     """`line` or `steps`, with the interval as a band; or `points`, with it as whiskers."""
 
@@ -33,14 +34,14 @@ class Panel:
     x: Scale
     y: Scale
     diagonal: bool = False
-    note: Sequence[str] = ()
-    """A few short lines for the top left corner."""
 
 
 def line_figure(panel: Panel, at_risk: Mapping[float, Sequence[str]] | None = None) -> str:
     """`at_risk` gives, at some times, a count for each curve."""
     canvas = Canvas(HALF_WIDTH)
-    left = _LEFT + (24 if at_risk else 0)
+    left = max(
+        _LEFT + (24 if at_risk else 0), *(26 + text_width(label, SMALL) for label in panel.y.tick_labels())
+    )
     axes = Axes(canvas, left, 8, HALF_WIDTH - left - 14, HALF_WIDTH - _LEFT - 14, panel.x, panel.y)
     _draw_panel(axes, panel)
     y = axes.top + axes.height + 40
@@ -92,8 +93,6 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     for curve in curves:
         if curve.shape == "points":
             axes.points(curve.x, curve.y, curve.style)
-    for index, line in enumerate(panel.note):
-        axes.canvas.text(axes.left + 5, axes.top + 8 + 11 * index, line, size=SMALL - 1, colour=MUTED)
 
 
 def _draw_curve(axes: Axes, curve: Curve) -> None:

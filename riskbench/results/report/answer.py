@@ -96,10 +96,10 @@ def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelK
         and f"A gain of up to {number(max(contrast.upper, 0.001))} is not ruled out.",
         brier is not None
         and brier.p_adjusted < SIGNIFICANT
-        and f"Its Brier score, which also judges calibration, is "
-        f"{'worse' if brier.difference > 0 else 'better'} than that of {reference.label}.",
+        and f"By Brier score, which also judges calibration, {rival.label} is "
+        f"{'worse' if brier.difference > 0 else 'better'}.",
         better[1:] and f"Also better than {reference.label}: {listed(key.label for key in better[1:])}.",
-        0 < len(worse) < len(compared) and f"Detectably worse: {listed(key.label for key in worse)}.",
+        0 < len(worse) < len(compared) and f"Detectably lower AUC: {listed(key.label for key in worse)}.",
         *(
             _against_another(data, rival, other)
             for other in data.references

@@ -65,7 +65,7 @@ def _unscored(data: Dataset) -> Iterator[str]:
             f"Some patients got no risk from {listed(partial)}. "
             f"Models are ranked on the {count(common)} whom all of them scored."
         )
-    elif common < len(data.outcome) and data.evaluation.scheme not in ("holdout", "bootstrap"):
+    elif common < len(data.outcome) and data.tests_everyone:
         yield f"No risk could be given to {count(len(data.outcome) - common, 'patient')}."
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from riskbench.results.figures.style import REFERENCE, Style, series_style
 from riskbench.results.lookup import Lookup, ModelKey, key_of
 from riskbench.results.records import Evaluation, StoredModel
-from riskbench.results.report.wording import count, decimals_for, known
+from riskbench.results.report.wording import count, decimals_for, known, sentences
 from riskbench.results.tables.schema import TRUTH
 
 _MOST_CURVES = 5
@@ -78,6 +78,21 @@ class Dataset:
         """A rare event's Brier score is small."""
         prevalence = self.outcome.prevalence
         return decimals_for(prevalence * (1 - prevalence), 3, 3)
+
+    @property
+    def tests_everyone(self) -> bool:
+        """Whether each repeat holds out every patient once."""
+        return self.evaluation.scheme not in ("holdout", "bootstrap")
+
+    @property
+    def on_counts(self) -> str:
+        """A note for tables of observed and expected events."""
+        return sentences(
+            not self.outcome.known.all() and "Observed events allow for censoring.",
+            self.outcome.weight is not None and "Counts are weighted.",
+            not self.tests_everyone
+            and "Counts take each tested patient once, whereas the ratio is a mean over the splits.",
+        )
 
     @property
     def event(self) -> str:

@@ -35,6 +35,7 @@ def methods(study: Study, datasets: list[Dataset]) -> list[Block | None]:
         "Preparation": sentences(preparation(datasets), missing_values(datasets), imbalance(datasets)),
         "Tuning and recalibration": sentences(tuning(datasets), recalibration(datasets)),
         "Statistics": sentences(measures(datasets), _intervals(datasets), comparisons(datasets)),
+        "Importance": _importance(datasets),
         "Software": software(study),
     }
     return [*(Paragraph(text, lead) for lead, text in parts.items() if text), _models(datasets)]
@@ -184,6 +185,17 @@ def _intervals(datasets: list[Dataset]) -> str:
         "bootstrap" in schemes and "Under the bootstrap, those means are then corrected by the .632+ rule.",
         schemes & {"fixed", "external"}
         and "For a fixed model on fixed data, AUC has DeLong’s interval and test.",
+    )
+
+
+def _importance(datasets: list[Dataset]) -> str:
+    used = dict.fromkeys(row.method for data in datasets for row in data.rows("importance"))
+    own = [method for method in used if method != "permutation"]
+    return sentences(
+        "permutation" in used
+        and "Permutation importance is the fall in AUC when a predictor is shuffled among held-out patients, "
+        "in the first repeat.",
+        own and f"The learners’ own measures were {listed(own)}.",
     )
 
 

@@ -25,7 +25,7 @@ from riskbench.results.report.blocks import Chapter, Figure, Figures, sections
 from riskbench.results.report.dataset import Dataset
 from riskbench.results.report.methods import methods
 from riskbench.results.report.tripod import checklist
-from riskbench.results.report.wording import count, sentence
+from riskbench.results.report.wording import count
 from riskbench.results.tables.schema import Tables
 
 _SECTIONS = {
@@ -46,8 +46,7 @@ _SECTIONS = {
 }
 
 
-def write_report(study: Study, tables: Tables, folder: Path | str) -> Path:
-    """Writes report.html, whose path it returns, and makes figures/ hold that page's figures as SVG."""
+def write_page(study: Study, tables: Tables, folder: Path) -> Path:
     lookup = Lookup(tables)
     datasets = [Dataset(evaluation, lookup) for evaluation in study.evaluations]
     answers = [answer(data) for data in datasets]
@@ -72,17 +71,17 @@ def write_report(study: Study, tables: Tables, folder: Path | str) -> Path:
     estimators = {
         data.recipe(key).get("recalibrates", key.estimator) for data in datasets for key in data.stored
     }
+    scope = f"A study of {count(len(estimators), 'estimator')} on {count(len(datasets), 'dataset')}"
     page = templates.get_template("report.html").render(
         title=study.report.get("title") or study.name,
-        description=sentence(study.manifest.get("suite", {}).get("description") or ""),
-        scope=f"{count(len(estimators), 'estimator')} on {count(len(datasets), 'dataset')}",
+        description=study.manifest.get("suite", {}).get("description") or scope,
         quick=study.manifest.get("quick"),
         answers=answers,
         chapters=chapters,
         checklist=checklist(study, datasets),
     )
-    _write_figures(Path(folder) / "figures", _figures(answers, chapters))
-    report = Path(folder) / "report.html"
+    _write_figures(folder / "figures", _figures(answers, chapters))
+    report = folder / "report.html"
     with replacing(report) as draft:
         draft.write_text(page, encoding="utf-8", newline="\n")
     return report

@@ -11,11 +11,11 @@ from riskbench.results.lookup import ModelKey, numbers
 from riskbench.results.report.blocks import Block, Figure, Line, Table, figures, table
 from riskbench.results.report.dataset import Dataset
 from riskbench.results.report.wording import (
+    NOT_ESTIMABLE,
     count,
     known,
     measured,
     number,
-    optional,
     p_value,
     sentences,
 )
@@ -80,7 +80,8 @@ def _thresholds(data: Dataset) -> Table | None:
         threshold = name.removeprefix(prefix)
         lines.append(Line([f"Acting at a risk of {100 * float(threshold):g}%"]))
         for key in data.featured():
-            cells = [measured(data.measure(key, f"{metric}_at_{threshold}"), 2) for metric in metrics]
+            rows = (data.measure(key, f"{metric}_at_{threshold}") for metric in metrics)
+            cells = [measured(row, min(data.brier_digits - 1, 3)) for row in rows]
             benefit = measured(data.measure(key, f"net_benefit_at_{threshold}"), data.brier_digits)
             lines.append(Line([key.label, *cells, benefit], "indented"))
     return table(
@@ -104,7 +105,8 @@ def _calibration_panels(data: Dataset) -> Figure | None:
     reach = [np.nanmax(numbers(data.rows("deciles", keys[0]), "risk", "observed", "upper")) for keys in shown]
     x = linear_scale([0, min(1, 1.1 * np.quantile(reach, 0.75))], "Predicted risk (%)", ticks=4, percent=True)
     y = replace(x, label="Observed risk (%)")
-    panels, legend = [], {}
+    panels = []
+    legend: dict[bool, Style] = {}
     for keys in shown:
         title = keys[0].estimator if len(keys) > 1 else keys[0].label
         curves = [curve for key in keys for curve in _calibration_curves(data, key, is_main=key == keys[0])]
@@ -134,10 +136,7 @@ def _calibration_curves(data: Dataset, model: ModelKey, is_main: bool) -> list[C
     if not is_main:
         return [Curve("", style, *smooth[:2])]
     tenths = numbers(data.rows("deciles", model), *columns)
-    return [
-        Curve("", style, tenths[0], tenths[1], tenths[2], tenths[3], "points"),
-        Curve("", style, smooth[0], smooth[1], smooth[2], smooth[3]),
-    ]
+    return [Curve("", style, *tenths, shape="points"), Curve("", style, *smooth)]
 
 
 def _calibration_table(data: Dataset) -> Table | None:
@@ -154,8 +153,8 @@ def _calibration_table(data: Dataset) -> Table | None:
                 measured(data.measure(key, metric), 2)
                 for metric in ("oe_ratio", "calibration_intercept", "calibration_slope")
             ),
-            optional(ici and ici.value, data.brier_digits),
-            p_value(test and test.value),
+            number(ici and ici.value, data.brier_digits),
+            p_value(test and test.value) or NOT_ESTIMABLE,
         ]
         lines.append(Line(cells))
     return table(
@@ -171,7 +170,7 @@ def _calibration_table(data: Dataset) -> Table | None:
         ],
         lines,
         sentences(
-            not data.outcome.known.all() and "Observed events allow for censoring.",
+            data.on_counts,
             "The intercept should be 0. A slope below 1 means that risks are too extreme.",
             "ICI: the mean distance from the smooth curve to the diagonal. H–L: Hosmer and Lemeshow’s test.",
         ),

@@ -175,8 +175,7 @@ def _events(data: Dataset, model: ModelKey, columns: Columns, unit: str) -> Tabl
         f"Events observed, and expected by {model.label}, by {unit}",
         [unit.capitalize(), *header],
         [Line(["All", *cells("")], "strong"), *_lines(columns, unit, cells)],
-        "Excess: expected minus observed, as a share of observed. "
-        "Observed events allow for any censoring and sampling weights.",
+        f"Excess: expected minus observed, as a share of observed. {data.on_counts}",
     )
 
 

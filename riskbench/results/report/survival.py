@@ -34,12 +34,14 @@ def _figure(data: Dataset, model: ModelKey) -> Figure:
         rows = [step for step in steps if step.group == group]
         time, survival, lower, upper = numbers(rows, "time", "survival", "lower", "upper")
         curves.append(
-            Curve(f"{group.capitalize()} risk", style, time * factor, survival, lower, upper, "steps")
+            Curve(f"{group.capitalize()} risk", style, time * factor, survival, lower, upper, shape="steps")
         )
     x = linear_scale([0, last * factor], f"Time ({unit})" if unit else "Time", rounded=False)
     y = linear_scale([1, *(curve.y.min() for curve in curves)], "Free of the event (%)", percent=True)
     exits = _exit_times(data, model, test.cut)
-    at_risk = {tick: [count(np.sum(times * factor >= tick - 1e-9)) for times in exits] for tick in x.ticks}
+    at_risk = {
+        tick: [count(len(times[times * factor >= tick - 1e-9])) for times in exits] for tick in x.ticks
+    }
     method = "Aalen–Johansen" if data.about.get("competing") else "Kaplan–Meier"
     return Figure(
         "risk-groups",

@@ -27,12 +27,16 @@ class LocalStore:
         return _sqlite_uri(self.database)
 
     def make_ready(self) -> None:
-        if self.database.exists():
-            self._repair_artifact_paths()
-            return
-        with self.lock:
-            if not self.database.exists():
-                self._create()
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        if not self.database.exists():
+            with self.lock:
+                if not self.database.exists():
+                    self._create()
+        self._repair_artifact_paths()
+        # MLflow keeps connections for the life of the process, even to a file that has since been replaced.
+        if engine := SqlAlchemyStore._engine_map.get(self.uri):
+            engine.dispose()
 
     def holds(self, suite: str, digests: Iterable[str]) -> bool:
         """Whether the suite has just these runs. Asking MLflow would cost a second of imports."""

@@ -47,9 +47,9 @@ def test_long_labels_keep_the_end_that_tells_them_apart():
     assert wrap("logistic (recalibrated)", 95) == ["logistic", "(recalibrated)"]
 
 
-@given(st.lists(st.floats(-1e6, 1e6) | st.just(math.nan)), st.booleans())
-def test_a_scale_covers_its_values_with_a_few_distinct_ticks(values, rounded):
-    scale = linear_scale(values, rounded=rounded)
+@given(st.lists(st.floats(-1e6, 1e6) | st.just(math.nan)), st.booleans(), st.integers(3, 5))
+def test_a_scale_covers_its_values_with_a_few_distinct_ticks(values, rounded, ticks):
+    scale = linear_scale(values, rounded=rounded, ticks=ticks)
     shares = scale.share([value for value in values if not math.isnan(value)])
     assert ((shares > -1e-3) & (shares < 1 + 1e-3)).all()
     assert 2 <= len(set(scale.tick_labels())) == len(scale.ticks) <= 9

@@ -21,8 +21,10 @@ NETWORK = {
 
 _MISPLACED_TEXT = """() => [...document.querySelectorAll("svg[role=img]")].flatMap(svg => {
     const frame = svg.getBoundingClientRect();
-    const texts = [...svg.querySelectorAll("text")].map(text => [text.textContent, text.getBoundingClientRect()]);
-    const meet = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3 && b.top < a.bottom - 3;
+    const texts = [...svg.querySelectorAll("text")]
+        .map(one => [one.textContent, one.getBoundingClientRect()]);
+    const meet = (a, b) => a.left < b.right - 1 && b.left < a.right - 1
+        && a.top < b.bottom - 3 && b.top < a.bottom - 3;
     return texts.filter(([, box], at) =>
         box.left < frame.left - 1 || box.right > frame.right + 1 || box.top < frame.top - 1
         || box.bottom > frame.bottom + 1 || texts.slice(0, at).some(([, other]) => meet(box, other))
@@ -88,7 +90,8 @@ def full_study():
 
 def test_a_full_study_has_every_part_and_no_patient(report):
     page = report(full_study())
-    kinds = "auc differences roc decision calibration rebalancing predictors subgroups sites risk-groups network flow"
+    kinds = "auc differences roc decision calibration rebalancing predictors subgroups sites"
+    kinds += " risk-groups network flow"
     assert {f"a-b-{kind}{twin}" for kind in kinds.split() for twin in ("", "-2")} < page.figures.keys()
     assert "across-datasets-ranks" in page.figures
     assert len(page.figures) == page.source.count('role="img"')
@@ -176,12 +179,16 @@ def test_a_subgroup_without_events_is_not_estimable(report):
 def test_the_numbers_at_risk_are_exact(report):
     cohort = make_cohort(timed=True)
     risk, time = cohort.true_risk, cohort.outcome.time
-    models = lambda _, splits: [make_model("score", risk, splits, fixed=True)]  # noqa: E731
+
+    def models(cohort, splits):
+        return [make_model("score", risk, splits, fixed=True)]
+
     figure = report(make_study(make_evaluation(cohort, "fixed", models))).figures["clinic-risk-groups"]
     texts = [each.text for each in ElementTree.parse(figure).iter("{http://www.w3.org/2000/svg}text")]
-    low = [str(np.sum((risk <= risk.mean()) & (time >= tick))) for tick in (0, 10)]
-    start = texts.index("At risk") + 1
-    assert texts[start] == low[0] and low[1] in texts[start : start + 3]
+    ticks = texts[texts.index("100") + 1 : texts.index("Time (years)")]
+    groups = risk <= risk.mean(), risk > risk.mean()
+    expected = [str(np.sum(group & (time >= float(tick)))) for group in groups for tick in ticks]
+    assert len(ticks) > 2 and texts[texts.index("At risk") + 1 : texts.index("Low risk")] == expected
 
 
 @pytest.mark.parametrize("trouble", ["no events", "every fit failed", "constant risks", "perfect risks"])

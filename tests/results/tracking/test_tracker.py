@@ -1,8 +1,10 @@
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -231,3 +233,13 @@ def test_a_server_gets_the_runs_and_one_copy_of_the_files(server, tmp_path, log,
     monkeypatch.setenv("LOGNAME", "a colleague")
     log(make_study(make_evaluation(make_cohort("other"))), here)
     assert ids(first).items() < ids(runs_in(client)).items()
+
+
+def test_a_store_that_was_replaced_under_a_running_process_is_logged_to(out, log, empty_database):
+    log(make_study(), out)
+    shutil.rmtree(out)
+    out.mkdir()
+    shutil.copy(empty_database, out)
+    log(make_study(name="second"), out)
+    with closing(sqlite3.connect(out / "mlflow.db")) as database:
+        assert database.execute("SELECT count(*) FROM runs").fetchone() == (len(ALL),)
