@@ -1,5 +1,6 @@
 """Finding predictors that give the outcome away, by their values or by being missing."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from math import lgamma, log
@@ -32,13 +33,11 @@ def audit(cohort: Cohort, columns: Iterable[str], accept: Collection[str] | None
     """Refuses a column that encodes the outcome, unless accepted, and returns remarks on weaker suspects."""
     found = suspects(cohort, columns)
     if leaks := [suspect for suspect in found if suspect.stops and suspect.column not in (accept or ())]:
-        names = "[" + ", ".join(f'"{leak.column}"' for leak in leaks) + "]"
-        evidence = " ".join(
-            f"Column {leak.column!r} gives the outcome away: {leak.evidence}." for leak in leaks
-        )
+        names = json.dumps([leak.column for leak in leaks], ensure_ascii=False)
+        evidence = " ".join(f"{leak.column!r} gives the outcome away: {leak.evidence}." for leak in leaks)
         raise InputError(
-            f"{evidence} To leave {'them' if leaks[1:] else 'it'} out of {cohort.name!r}, set `ignore = {names}` "
-            f"and edit any list of `predictors`. If known when the prediction is made, set `accept = {names}`."
+            f"{evidence} To drop {'them' if leaks[1:] else 'it'}, set `ignore = {names}` and edit any list "
+            f"of `predictors`. If known at the time of prediction, set `accept = {names}`."
         )
     return [
         f"{suspect.column!r} was accepted, although {suspect.evidence}."
@@ -50,7 +49,7 @@ def audit(cohort: Cohort, columns: Iterable[str], accept: Collection[str] | None
 
 
 def suspects(cohort: Cohort, columns: Iterable[str]) -> list[Suspect]:
-    """The strongest evidence against each column that has any. Names that the cohort lacks are passed over."""
+    """The strongest evidence against each column that has any. Unknown names are passed over."""
     table = cohort.patients.table
     positions = {name: table.positions[name] for name in columns if name in table.positions}
     contrasts = list(_contrasts(cohort.outcome))
@@ -74,7 +73,7 @@ def suspects(cohort: Cohort, columns: Iterable[str]) -> list[Suspect]:
 
 
 def _contrasts(outcome: Outcome) -> Iterator[tuple[str, Ints, Bools]]:
-    """Each way of parting the patients that a leak could mirror: its name, a sample of rows, and their side."""
+    """Each parting of the patients that a leak could mirror: its name, sampled rows, and their side."""
     event, untouched = outcome.status == EVENT, outcome.status == NO_EVENT
     sides = {"the event": (event, ~event)}
     if (outcome.status == COMPETING).any():

@@ -1,86 +1,31 @@
 """From a dataset's settings to a Cohort."""
 
 from collections.abc import Collection
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from riskbench.arrays import Floats, Ints, Objects
+from riskbench.arrays import Floats, Ints
 from riskbench.datasets.about import About
-from riskbench.datasets.builtin import COHORTS
 from riskbench.datasets.cohort import Cohort, Patients
 from riskbench.datasets.endpoint import Endpoint
-from riskbench.datasets.labels import adopt_names, label_key
-from riskbench.datasets.pedigree.formats import is_pedigree_file, read_pedigree_file
-from riskbench.datasets.readers.files import read_table, require_file
-from riskbench.datasets.readers.layout import check_size, with_plain_names
+from riskbench.datasets.headers import likely_id
+from riskbench.datasets.labels import label_key, name_key
+from riskbench.datasets.links import Links
+from riskbench.datasets.loading import load_source
+from riskbench.datasets.relatives import attach_pedigrees
 from riskbench.datasets.roles import TRUE_RISK, choose_columns
-from riskbench.datasets.selection import Selection, first_copies, join_groups, repeat_by_chance
+from riskbench.datasets.selection import Selection
 from riskbench.datasets.source import Source
-from riskbench.datasets.spec import DAYS_PER_UNIT, ORIGINS, DatasetSpec
+from riskbench.datasets.spec import DAYS_PER_UNIT, DatasetSpec
 from riskbench.datasets.table import Table
 from riskbench.datasets.variables import Variables
 from riskbench.errors import InputError
-from riskbench.metrics.outcome import COMPETING, EVENT, Outcome
+from riskbench.metrics.outcome import COMPETING, Outcome
+
+__all__ = ["build_cohort", "load_source"]
 
 UNKNOWN_SITE = "(unknown)"
-
-
-def load_source(spec: DatasetSpec) -> Source:
-    given = [key for key in ORIGINS if getattr(spec, key) is not None]
-    if len(given) != 1:
-        has = f", but this one has {' and '.join(f'`{key}`' for key in given)}" if given else ""
-        raise InputError(
-            f"A dataset needs exactly one of `file`, `files`, `builtin`, `simulate` and `data`{has}."
-        )
-    if spec.file is not None:
-        return _read_file(spec, spec.file)
-    if spec.files is not None:
-        return _read_sites(spec, spec.files)
-    if spec.builtin is not None:
-        source = COHORTS.load(spec.builtin)()
-        if not isinstance(source, Source):
-            raise InputError(f"The cohort {spec.builtin!r} returned a {type(source).__name__}, not a Source.")
-        return replace(source, frame=with_plain_names(source.frame), origin=spec.builtin)
-    if not isinstance(spec.data, pd.DataFrame) or spec.data.empty:
-        raise InputError("`data` must be a pandas DataFrame with rows in it. For a path, use `file`.")
-    check_size(*spec.data.shape)
-    return Source(with_plain_names(spec.data), origin="DataFrame")
-
-
-def _read_file(spec: DatasetSpec, path: Path) -> Source:
-    require_file(path)
-    if is_pedigree_file(path):
-        return replace(read_pedigree_file(path), origin=path.name)
-    frame = read_table(
-        path, sheet=spec.sheet, encoding=spec.encoding, separator=spec.separator, header=spec.header
-    )
-    return Source(frame, origin=path.name)
-
-
-def _read_sites(spec: DatasetSpec, files: dict[str, Path]) -> Source:
-    if not files:
-        raise InputError('`files` is empty. Give a file for each site, as in { north = "north.csv" }.')
-    sources = [_read_file(spec, path) for path in files.values()]
-    frames = [adopt_names(source.frame, sources[0].frame.columns) for source in sources]
-    frame = pd.concat(frames, ignore_index=True)
-    check_size(*frame.shape)
-    remarks = []
-    for source, part in zip(sources, frames, strict=True):
-        remarks += part.attrs.get("remarks", [])
-        if absent := [name for name in frame if name not in part]:
-            remarks.append(f"{source.origin} lacks {', '.join(map(repr, absent))}, taken as missing there.")
-    frame.attrs = {**frames[0].attrs, "remarks": remarks}
-    if len({part.attrs.get("separator") for part in frames}) > 1:
-        frame.attrs.pop("separator", None)
-    site = spec.site or "site"
-    if not spec.site or site not in frame:
-        codes = np.repeat(np.arange(len(files)), [len(part) for part in frames])
-        frame[site] = pd.Categorical.from_codes(codes, list(files))
-    origin = ", ".join(source.origin for source in sources)
-    return Source(frame, {**sources[0].settings, "site": site}, origin=origin)
 
 
 def build_cohort(
@@ -100,40 +45,33 @@ def build_cohort(
     if spec.outcome is None:
         raise InputError(f"The dataset {name!r} needs an `outcome`: the column that says what happened.")
     needed = {*also_needed, *complete}
+    spec, remarks = _with_likely_id(spec, source, needed)
     variables = Variables(spec, source, needed)
     # Family-history predictors do not exist yet.
     variables.check_names(optional=["predictors"] if spec.pedigree else [])
     for column in own.ignore or ():
         variables.require("ignore", column)
     endpoint = Endpoint.read(variables)
-    columns, predictors, remarks = choose_columns(variables, needed)
+    columns, predictors, left_out = choose_columns(variables, needed)
+    remarks += [f"{column!r} is not a default predictor: {reason}." for column, reason in left_out.items()]
 
     selection = _select_by_conditions(variables)
     families = None
     if spec.pedigree:
-        families, history = _attach_pedigrees(variables, endpoint, selection)
+        families, history = attach_pedigrees(variables, endpoint, selection)
         columns |= history
         variables.names |= dict.fromkeys(history)
         variables.check_names()
         if spec.predictors is None:
             predictors += [column for column in history if column not in (spec.ignore or ())]
     endpoint.exclude_unknown(selection)
-    duplicates, copy_of = _find_duplicates(variables, columns, selection)
-    if spec.max_missing is not None and predictors:
-        share = sum(columns[column].isna().to_numpy(int) for column in predictors) / len(predictors)
-        selection.exclude(
-            f"over {spec.max_missing:.0%} of predictors missing", share > spec.max_missing, always=True
-        )
-    if required := [columns[column].isna().to_numpy() for column in complete if column in columns]:
-        selection.exclude(
-            "a predictor is missing (complete cases only)", np.any(required, axis=0), always=True
-        )
+    links = Links(variables, columns, selection.kept)
+    if spec.duplicates == "drop":
+        selection.exclude("duplicate of an earlier row", links.is_duplicate, always=True)
+    _exclude_incomplete(selection, columns, predictors, spec.max_missing, complete)
 
     rows = np.flatnonzero(selection.kept)
-    outcome = endpoint.outcome(rows)
-    ids = variables.identifiers(spec.id).iloc[rows] if spec.id else None
-    id_codes = None if ids is None else pd.factorize(ids)[0]
-    group = _groups(variables, rows, id_codes, copy_of)
+    outcome, group = endpoint.outcome(rows), links.groups(rows)
     site, site_names = _sites(variables, rows)
     years_per_unit = DAYS_PER_UNIT[spec.time_unit] / DAYS_PER_UNIT["years"] if spec.time_unit else None
     horizon_years = None
@@ -141,17 +79,8 @@ def build_cohort(
         horizon = spec.horizon if outcome.horizon is None else outcome.horizon
         horizon_years = np.round(np.broadcast_to(horizon, len(rows)) * years_per_unit, 12)
 
-    # IDs in a pedigree need only differ within a family.
-    repeated = 0 if id_codes is None or spec.pedigree else int((id_codes >= 0).sum() - id_codes.max() - 1)
-    if repeated:
-        remarks.append(f"{repeated:,} of the rows repeat an ID. Rows with the same ID stay in the same fold.")
-    if duplicates and spec.duplicates != "drop" and copy_of is not None:
-        remarks.append(
-            f"{duplicates:,} of the rows repeat an earlier one in every column. Copies stay in the same fold; "
-            '`duplicates = "drop"` removes them.'
-        )
     used = {*predictors, *needed, *variables.names.keys() - columns.keys()}
-    noted = [remark for column, remark in variables.reader.remarks.items() if column in used]
+    remarks += [remark for column, remark in variables.reader.remarks.items() if column in used]
     about = About(
         source=source.origin,
         credit=source.credit,
@@ -169,9 +98,9 @@ def build_cohort(
         sites={} if site is None else dict(zip(site_names, np.bincount(site).tolist(), strict=True)),
         predictors=predictors,
         flow=selection.flow,
-        duplicates=duplicates,
-        repeated_ids=repeated,
-        remarks=[*source.frame.attrs.get("remarks", []), *endpoint.remarks, *noted, *remarks],
+        duplicates=int(links.is_duplicate.sum()),
+        repeated_ids=links.repeated_ids(rows),
+        remarks=[*source.frame.attrs.get("remarks", []), *endpoint.remarks, *remarks, *links.remarks(rows)],
     )
     return Cohort(
         name=name,
@@ -183,7 +112,7 @@ def build_cohort(
         outcome=outcome,
         predictors=tuple(predictors),
         row=rows,
-        id=None if ids is None else ids.to_numpy(object, na_value=None),
+        id=links.ids(rows),
         group=group,
         site=site,
         site_names=site_names,
@@ -191,6 +120,28 @@ def build_cohort(
         years_per_unit=years_per_unit,
         about=dict(about),
     )
+
+
+def _with_likely_id(spec: DatasetSpec, source: Source, needed: set[str]) -> tuple[DatasetSpec, list[str]]:
+    """A patient's repeat visits must not be split just because nobody declared her ID."""
+    if spec.id or spec.pedigree:
+        return spec, []
+    spoken_for = {
+        *needed,
+        *(spec.predictors or ()),
+        *(spec.ignore or ()),
+        spec.group,
+        spec.site,
+        spec.outcome,
+    }
+    taken = {name_key(column) for column in spoken_for if column}
+    found = likely_id(source.frame[[column for column in source.frame if name_key(column) not in taken]])
+    if found is None:
+        return spec, []
+    remark = (
+        f"{found!r} is taken for the patient's `id`. If it is not, list it under `ignore` or `predictors`."
+    )
+    return spec.model_copy(update={"id": found}), [remark]
 
 
 def _select_by_conditions(variables: Variables) -> Selection:
@@ -206,74 +157,18 @@ def _select_by_conditions(variables: Variables) -> Selection:
     return selection
 
 
-def _attach_pedigrees(
-    variables: Variables, endpoint: Endpoint, selection: Selection
-) -> tuple[Objects, dict[str, pd.Series]]:
-    """Each target's family and her family-history predictors, by row of the input."""
-    from riskbench.datasets.pedigree.targets import attach_families
-
-    spec = variables.spec
-    assert spec.pedigree is not None and endpoint.time is not None
-    if spec.time_unit != "years":
-        raise InputError('With a `pedigree`, `time` and `horizon` are ages. Set `time_unit` to "years".')
-    links = filter(
-        None, (spec.id, spec.group, spec.pedigree.father, spec.pedigree.mother, spec.pedigree.twin)
-    )
-    people = {name: variables.identifiers(name).astype("category") for name in links}
-    for name in spec.pedigree.columns().values():
-        if name not in people:
-            people[name] = variables.column(
-                name, "numeric" if name == spec.pedigree.birth_year else "categorical"
-            )
-    attached = attach_families(
-        pd.DataFrame(people),
-        spec.pedigree,
-        id=spec.id,
-        group=spec.group,
-        affected=np.where(endpoint.codes < 0, np.nan, endpoint.status == EVENT),
-        end_age=endpoint.time,
-        is_target=selection.kept,
-    )
-    if taken := [name for name in attached.predictors if name in variables.names and name not in people]:
-        raise InputError(f"The column {taken[0]!r} has the name of a family-history predictor. Rename it.")
-    selection.keep_only(attached.rows, attached.left_out)
-    families = np.empty(variables.rows, dtype=object)
-    families[attached.rows] = attached.families
-    return families, dict(attached.predictors.set_axis(attached.rows).reindex(range(variables.rows)).items())
-
-
-def _find_duplicates(
-    variables: Variables, typed: dict[str, pd.Series], selection: Selection
-) -> tuple[int, Ints | None]:
-    """The number of duplicates, and each row's original if they are copies rather than patients alike."""
-    spec = variables.spec
-    as_read = {
-        name: typed[name]
-        if name in typed and name not in (spec.bins or ())
-        else cells.astype(str)
-        if cells.dtype == object
-        else cells
-        for name, cells in variables.reader.frame.items()
-    }
-    # The most varied columns tell rows apart soonest.
-    columns = sorted(as_read.values(), key=lambda column: -len(column.iloc[:200].unique()))
-    first = first_copies(columns, selection.kept)
-    is_copy = first != np.arange(len(first))
-    if spec.duplicates == "drop":
-        selection.exclude("duplicate of an earlier row", is_copy, always=True)
-    are_copies = is_copy.any() and not repeat_by_chance(columns, len(first))
-    return int(is_copy.sum()), first if are_copies else None
-
-
-def _groups(variables: Variables, rows: Ints, id_codes: Ints | None, copy_of: Ints | None) -> Ints | None:
-    spec, keys = variables.spec, []
-    if spec.group:
-        keys.append(pd.factorize(variables.identifiers(spec.group).iloc[rows].str.lower())[0])
-    if id_codes is not None and not spec.pedigree:
-        keys.append(id_codes)
-    if copy_of is not None:
-        keys.append(copy_of[rows])
-    return join_groups(keys)
+def _exclude_incomplete(
+    selection: Selection,
+    columns: dict[str, pd.Series],
+    predictors: list[str],
+    max_missing: float | None,
+    complete: Collection[str],
+) -> None:
+    if max_missing is not None and predictors:
+        share = sum(columns[name].isna().to_numpy(int) for name in predictors) / len(predictors)
+        selection.exclude(f"over {max_missing:.0%} of predictors missing", share > max_missing, always=True)
+    if absent := [columns[name].isna().to_numpy() for name in complete if name in columns]:
+        selection.exclude("a predictor is missing (complete cases only)", np.any(absent, axis=0), always=True)
 
 
 def _sites(variables: Variables, rows: Ints) -> tuple[Ints | None, tuple[str, ...]]:

@@ -165,9 +165,10 @@ def _meanings(spec: DatasetSpec, labels: list[str], value_labels: dict[str, str]
             raise InputError(f"`{key}` is {label!r}, but the outcome {spec.outcome!r} has only {listing}.")
         remarks.append(f"No row has the outcome {label!r}.")
     if len(others) > 1:
+        meaning = "censored" if spec.time else "no event"
         remarks.append(
-            f"The outcomes {', '.join(map(repr, others))} all count as {'censored' if spec.time else 'no event'}. "
-            "List any that rule the event out under `competing`, and any that mean unknown under `missing`."
+            f"The outcomes {', '.join(map(repr, others))} all count as {meaning}. "
+            "List any that rule the event out under `competing`, and any for unknown under `missing`."
         )
     return meanings, remarks
 

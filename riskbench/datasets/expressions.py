@@ -17,6 +17,7 @@ import pandas as pd
 
 from riskbench.arrays import Floats
 from riskbench.datasets.labels import label_key
+from riskbench.datasets.table import category_codes
 from riskbench.errors import InputError, suggest
 from riskbench.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_LENGTH
 
@@ -201,9 +202,8 @@ class _Interpreter:
             return _Value(days_since_1970(series), "date")
         if pd.api.types.is_numeric_dtype(series):
             return _Value(series.to_numpy(float, na_value=np.nan))
-        categories = series.astype("category").cat
-        codes = np.where(categories.codes < 0, np.nan, categories.codes)
-        return _Value(codes, "text", tuple(map(str, categories.categories)))
+        codes, labels = category_codes(series)
+        return _Value(codes, "text", labels)
 
 
 def days_since_1970(dates: pd.Series) -> Floats:

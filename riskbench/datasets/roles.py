@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from riskbench.datasets import headers
 from riskbench.datasets.readers.layout import UNNAMED
 from riskbench.datasets.spec import DateSpan
 from riskbench.datasets.variables import Variables, time_columns
@@ -35,8 +36,8 @@ def forbidden_columns(variables: Variables) -> dict[str, str]:
 
 def choose_columns(
     variables: Variables, needed: Collection[str]
-) -> tuple[dict[str, pd.Series], list[str], list[str]]:
-    """Every usable column, the default predictors, and remarks on columns left out of them."""
+) -> tuple[dict[str, pd.Series], list[str], dict[str, str]]:
+    """Every usable column, the default predictors, and why others without a role are not among them."""
     spec, forbidden = variables.spec, forbidden_columns(variables)
     for name in spec.predictors or ():
         if name in forbidden:
@@ -81,8 +82,7 @@ def choose_columns(
             left_out[name] = reason
         elif is_candidate:
             predictors.append(name)
-    remarks = [f"{name!r} is not a default predictor: {reason}." for name, reason in left_out.items()]
-    return usable, list(dict.fromkeys(spec.predictors or predictors)), remarks
+    return usable, list(dict.fromkeys(spec.predictors or predictors)), left_out
 
 
 def why_no_predictor(name: str, column: pd.Series, categorical: Collection[str] = ()) -> str | None:
@@ -92,6 +92,10 @@ def why_no_predictor(name: str, column: pd.Series, categorical: Collection[str] 
         return "it holds dates"
     if not column.count():
         return "it is empty"
+    if headers.is_time(name, column):
+        return "by its name it is a follow-up time, which tells of the outcome"
+    if headers.looks_like(name, headers.IDENTIFIER) and headers.is_varied(column):
+        return "by its name it is an identifier"
     if pd.api.types.is_numeric_dtype(column) or name in categorical:
         return None
     if column.nunique() > min(MAX_LEVELS, max(20, column.count() / 2)):

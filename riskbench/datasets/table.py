@@ -12,6 +12,8 @@ from riskbench.arrays import Bools, Floats, Ints
 from riskbench.datasets.labels import label_key, label_text
 from riskbench.errors import InputError, suggest
 
+_BLOCK_ROWS = 1_024
+
 
 @dataclass(frozen=True)
 class Column:
@@ -30,17 +32,23 @@ class Table:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":
         """Numbers and booleans become numeric columns, and all else categorical ones."""
-        values = np.empty(frame.shape, order="F")
-        columns = []
-        for position, (name, series) in enumerate(frame.items()):
+        arrays, columns = [], []
+        for name, series in frame.items():
             if pd.api.types.is_numeric_dtype(series):
-                values[:, position] = series.to_numpy(float, na_value=np.nan)
+                arrays.append(
+                    series.to_numpy() if series.dtype == float else series.to_numpy(float, na_value=np.nan)
+                )
                 columns.append(Column(str(name)))
             else:
-                categories = series.astype("category").cat
-                values[:, position] = np.where(categories.codes < 0, np.nan, categories.codes)
-                columns.append(Column(str(name), tuple(map(str, categories.categories))))
-        return cls(np.ascontiguousarray(values), tuple(columns))
+                codes, levels = category_codes(series)
+                arrays.append(codes)
+                columns.append(Column(str(name), levels))
+        values = np.empty(frame.shape)
+        # In blocks that fit the cache, where turning columns into rows is cheap.
+        for start in range(0, len(values) if arrays else 0, _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            values[block] = np.array([array[block] for array in arrays]).T
+        return cls(values, tuple(columns))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -107,6 +115,13 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """Floats and pandas categories."""
         return pd.DataFrame({name: self.series(name) for name in self.positions}, index=range(len(self)))
+
+
+def category_codes(series: pd.Series) -> tuple[Floats, tuple[str, ...]]:
+    """Each row's code, or NaN, and the labels that the codes stand for."""
+    categories = series.astype("category").cat
+    codes, labels = categories.codes.to_numpy(), tuple(map(str, categories.categories))
+    return np.append(np.arange(len(labels)), np.nan)[codes], labels
 
 
 def _level_codes(labels: Sequence[str], levels: Sequence[str]) -> Floats:

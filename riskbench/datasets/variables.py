@@ -77,7 +77,7 @@ class Variables:
             return pd.Series(pd.Categorical.from_codes(codes, bands))
         column = self.column(name)
         if pd.api.types.is_datetime64_any_dtype(column):
-            return column.dt.year + (column.dt.dayofyear - 1) / 366
+            return column.dt.year + (column.dt.day_of_year - 1) / 366
         return column
 
     def made_from(self, names: Iterable[str]) -> set[str]:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from riskbench.arrays import Bools
-from riskbench.benchmarks.drafting import names
-from riskbench.benchmarks.drafting.names import looks_like
-from riskbench.datasets.readers.layout import UNNAMED
+from riskbench.datasets import headers
+from riskbench.datasets.headers import looks_like
 from riskbench.datasets.spec import DAYS_PER_UNIT
 from riskbench.metrics.outcome import Outcome
 
@@ -26,24 +25,22 @@ def guess_roles(columns: Columns) -> dict[str, str]:
         return {name: column.nunique() for name, column in columns.items() if looks_like(name, pattern)}
 
     rows = len(next(iter(columns.values()), ()))
-    patients = [name for name, count in distinct(names.PATIENT).items() if count > min(20, rows / 4)]
     found = {
-        # A column that names the patient outranks a plain "id", which may number her visits.
-        "id": sorted(patients, key=lambda name: names.words(name) == "id"),
+        "id": [name for name in [headers.likely_id(pd.DataFrame(columns, copy=False))] if name],
         "group": [
-            name for name, count in distinct(names.GROUP).items() if min(10, rows / 10) <= count < rows
+            name for name, count in distinct(headers.GROUP).items() if min(10, rows / 10) <= count < rows
         ],
-        "site": [name for name, count in distinct(names.SITE).items() if 2 <= count <= min(100, rows / 3)],
+        "site": [name for name, count in distinct(headers.SITE).items() if 2 <= count <= min(100, rows / 3)],
     }
     return {role: candidates[0] for role, candidates in found.items() if candidates}
 
 
 def guess_pedigree(columns: Columns) -> dict[str, Any] | None:
     patterns = {
-        "father": names.FATHER,
-        "mother": names.MOTHER,
-        "sex": names.SEX,
-        "birth_year": names.BIRTH_YEAR,
+        "father": headers.FATHER,
+        "mother": headers.MOTHER,
+        "sex": headers.SEX,
+        "birth_year": headers.BIRTH_YEAR,
     }
     roles = {
         role: name for role, pattern in patterns.items() for name in columns if looks_like(name, pattern)
@@ -51,36 +48,31 @@ def guess_pedigree(columns: Columns) -> dict[str, Any] | None:
     if not roles.keys() >= {"father", "mother", "sex"} or columns[roles["father"]].nunique() < 10:
         return None
     # A proband is in the table because of her cancer.
-    probands = [name for name in columns if looks_like(name, names.PROBAND)]
+    probands = [name for name in columns if looks_like(name, headers.PROBAND)]
     return roles | {"male_outcome": "ignore"} | ({"targets": f"`{probands[0]}` == 0"} if probands else {})
 
 
-def time_candidates(columns: Columns, outcome: str, pattern: str = names.FOLLOW_UP) -> list[str]:
+def time_candidates(columns: Columns, outcome: str, pattern: str = headers.FOLLOW_UP) -> list[str]:
     """The one whose header is most like the outcome's comes first."""
-    found = [
-        name
-        for name, column in columns.items()
-        if looks_like(name, pattern) and column.dtype == float and column.nunique() > 3
-        if not looks_like(name, r".*\b(score|risk|prob|predict|age\b).*") or pattern == names.END_AGE
-    ]
+    found = [name for name, column in columns.items() if headers.is_time(name, column, pattern)]
     return sorted(found, key=lambda name: -SequenceMatcher(None, name.lower(), outcome.lower()).ratio())
 
 
 def guess_dates(columns: Columns, event: Bools) -> dict[str, Any] | None:
     dates = [name for name, column in columns.items() if pd.api.types.is_datetime64_any_dtype(column)]
-    contacts = [name for name in dates if looks_like(name, names.CONTACT_DATE)]
+    contacts = [name for name in dates if looks_like(name, headers.CONTACT_DATE)]
     of_event = [
         name for name in dates if name not in contacts and (columns[name].notna() == event).mean() > 0.98
     ]
-    deaths = [name for name in dates if looks_like(name, names.DEATH_DATE)]
+    deaths = [name for name in dates if looks_like(name, headers.DEATH)]
     ends = list(dict.fromkeys([*of_event[:1], *deaths[:1], *contacts[:1]]))
-    starts = [name for name in dates if name not in ends and looks_like(name, names.ENTRY_DATE)]
+    starts = [name for name in dates if name not in ends and looks_like(name, headers.ENTRY_DATE)]
     return {"start": starts[0], "end": ends if ends[1:] else ends[0]} if starts and contacts else None
 
 
 def guess_unit(name: str, times: pd.Series) -> str | None:
     # Nobody is followed for a thousand months.
-    return names.unit_in(name) or ("days" if 1_000 < times.max() < 40_000 else None)
+    return headers.unit_in(name) or ("days" if 1_000 < times.max() < 40_000 else None)
 
 
 def guess_horizon(outcome: Outcome, unit: str) -> float:
@@ -97,18 +89,18 @@ def guess_horizon(outcome: Outcome, unit: str) -> float:
 
 def why_left_out(name: str, column: pd.Series, *, timed: bool) -> str | None:
     """What speaks against a predictor before the outcome is looked at."""
-    distinct = column.nunique()
-    if distinct == 1 and not column.hasnans:
+    if column.nunique() == 1 and not column.hasnans:
         return "the same in every row"
-    if UNNAMED.fullmatch(name) or (
-        looks_like(name, names.IDENTIFIER) and distinct > min(20, len(column) / 4)
-    ):
-        return "an identifier"
     if column.dtype == float and len(column) >= 10 and (column.diff().iloc[1:] == 1).all():
         return "the row number"
-    if looks_like(name, names.OTHER_ENDPOINT):
+    if looks_like(name, headers.OTHER_ENDPOINT):
         return "by its name, another outcome: known only after the prediction is made"
     is_year = column.dtype == float and column.min() >= 1900 and column.max() <= 2100
-    if timed and is_year and looks_like(name, names.CALENDAR_YEAR) and not looks_like(name, names.BIRTH_YEAR):
+    if (
+        timed
+        and is_year
+        and looks_like(name, headers.CALENDAR_YEAR)
+        and not looks_like(name, headers.BIRTH_YEAR)
+    ):
         return "a calendar year, which decides how long a patient could be followed"
     return None

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from riskbench.arrays import Floats
+from riskbench.datasets import headers
+from riskbench.datasets.labels import label_key
 from riskbench.datasets.readers.cells import DEFAULT_MISSING, CellReader, StrayCellError
 from riskbench.errors import InputError
 
 _HIGH_CODES = (99999, 9999, 9998, 8888, 999.9, 999, 998, 888, 777, 99.9, 99, 98, 88, 77, 9)
 _LOW_CODES = (-9999, -999, -99, -88, -77, -9, -8, -7, -1)
 _MOST_WORDS = 5
+_UNKNOWN = r"unk(nown)?|missing|not (known|recorded|available)|n\.?d|-|-?9+|-1"
 
 
 @dataclass
@@ -24,10 +27,15 @@ class Survey:
     spikes: dict[str, tuple[float, str]] = field(default_factory=dict)
     """Column → a value that may be a code or may be real, and why."""
     unreadable: dict[str, str] = field(default_factory=dict)
+    dates: list[str] = field(default_factory=list)
+    """Readable or not."""
 
 
-def survey_columns(reader: CellReader, outcome: str) -> Survey:
+def survey_columns(reader: CellReader, outcome: str, non_events: list[str]) -> Survey:
     survey = Survey()
+    unknown = [label for label in non_events if re.fullmatch(_UNKNOWN, label_key(label))]
+    if 0 < len(unknown) < len(non_events):
+        survey.missing[outcome] = _with_defaults(unknown, reader.frame[outcome]), "these rows are excluded"
     for name in reader.frame.columns.drop(outcome):
         codes: list[str | float] = []
         reasons = []
@@ -40,19 +48,17 @@ def survey_columns(reader: CellReader, outcome: str) -> Survey:
                     r"\d", "".join(stray.words).replace("#DIV/0!", "")
                 ):
                     raise
-                cells = reader.frame[name].astype(str).str.strip().str.upper()
-                codes += [
-                    *stray.words,
-                    *(word for word in DEFAULT_MISSING[1:] if cells.eq(word.upper()).any()),
-                ]
+                codes += _with_defaults(stray.words, reader.frame[name])
                 reasons.append(stray.finding)
                 reader.missing[name] = codes
                 column = reader.column(name)
         except InputError as error:
             survey.unreadable[name] = str(error)
-            reader.missing.pop(name, None)
+            survey.dates += [name] if reader.holds_dates(name) else []
             continue
-        if column.dtype == float:
+        if pd.api.types.is_datetime64_any_dtype(column):
+            survey.dates.append(name)
+        elif column.dtype == float and not headers.looks_like(name, headers.IDENTIFIER):
             certain, doubtful = _numeric_codes(column.dropna().to_numpy())
             codes += [*certain]
             reasons += certain.values()
@@ -63,6 +69,12 @@ def survey_columns(reader: CellReader, outcome: str) -> Survey:
         if codes:
             survey.missing[name] = codes, "; ".join(reasons)
     return survey
+
+
+def _with_defaults(words: list[str], cells: pd.Series) -> list[str | float]:
+    """Declared words replace the default codes, so those in use are declared with them."""
+    in_use = set(cells.astype(str).str.strip().str.upper().unique())
+    return [*words, *(word for word in DEFAULT_MISSING[1:] if word.upper() in in_use)]
 
 
 def _numeric_codes(values: Floats) -> tuple[dict[float, str], dict[float, str]]:
@@ -95,7 +107,8 @@ def _numeric_codes(values: Floats) -> tuple[dict[float, str], dict[float, str]]:
                 is_doubtful = is_spike or (rows > 1 and gap > spread / 2)
             if is_certain or is_doubtful:
                 for value, count in zip(ordered[:size].tolist(), frequency, strict=False):
-                    reason = f"{value:g} in {count:,} of the rows, where the others run from {rest.min():g} to {rest.max():g}"
+                    others = f"the others run from {rest.min():g} to {rest.max():g}"
+                    reason = f"{value:g} in {count:,} of the rows, where {others}"
                     (certain if is_certain else doubtful)[value] = reason
                 break
         kept = ~np.isin(distinct, list(certain))

@@ -16,13 +16,20 @@ def value(item: Any) -> str:
     return str(int(item) if isinstance(item, float) and item.is_integer() else item).lower()
 
 
-def setting(key: str, item: Any, comment: str = "") -> str:
-    bare = re.fullmatch(r"[A-Za-z0-9_-]+", key)
-    return _commented(f"{key if bare else value(key)} = {value(item)}", comment)
+def key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else value(name)
 
 
-def commented_list(key: str, comments: dict[str, str]) -> list[str]:
-    return [f"{key} = [", *(_commented(f"    {value(name)},", why) for name, why in comments.items()), "]"]
+def setting(name: str, item: Any, comment: str = "") -> str:
+    return _commented(f"{key(name)} = {value(item)}", comment)
+
+
+def commented_list(heading: str, comments: dict[str, str]) -> list[str]:
+    return [
+        f"{heading} = [",
+        *(_commented(f"    {value(name)},", why) for name, why in comments.items()),
+        "]",
+    ]
 
 
 def _commented(line: str, comment: str) -> str:

@@ -3,23 +3,25 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from riskbench.arrays import Bools, Floats, Ints
-from riskbench.datasets.labels import adopt_names, label_key, label_order, label_text, name_key
+from riskbench.arrays import Bools, Floats
+from riskbench.datasets.labels import adopt_names, label_key, label_text, name_key
 from riskbench.datasets.readers import dates
-from riskbench.datasets.readers.numbers import NUMBER, marks_shown, matching, parse_numbers, parse_plain
+from riskbench.datasets.readers.distinct import Distinct, normalised
+from riskbench.datasets.readers.numbers import (
+    NUMBER,
+    is_sane,
+    marks_shown,
+    matching,
+    parse_numbers,
+    parse_plain,
+)
 from riskbench.errors import InputError, suggest
-from riskbench.limits import MAX_LEVELS
 
 Kind = Literal["numeric", "categorical", "date"]
 Missing = Mapping[str, Sequence[Any]] | Sequence[Any] | None
@@ -27,7 +29,7 @@ Missing = Mapping[str, Sequence[Any]] | Sequence[Any] | None
 DEFAULT_MISSING = ("", "NA", "N/A", "NaN", "NULL", "#N/A", "#NULL!", ".", "?")
 MOST_CODES = 12
 """A column with more distinct numbers than this measures something."""
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS = 200
 _UNIT = r" ?(?:%|[A-Za-zμ]+(?:/[A-Za-z]+[23]?)?)"
 _ALMOST_NUMBER = rf"[<>≤≥~(]? ?{NUMBER}(?:{_UNIT}|[)-])?"
 
@@ -57,28 +59,6 @@ def typed_frame(
     reader = CellReader(adopt_names(frame, names), **options)
     typed = {name: reader.column(name, kinds.get(name)).array for name in names}
     return pd.DataFrame(typed, index=frame.index, copy=False)
-
-
-@dataclass
-class _Distinct:
-    """A column as its distinct cells, so that each is judged once."""
-
-    codes: Ints
-    typed: pd.Series
-    """The text as it stands in the file."""
-    text: pd.Series
-    """Trimmed and normalised."""
-    number: Floats
-    """The value of a cell that the format itself holds as a number."""
-    present: Bools
-
-    @cached_property
-    def counts(self) -> Ints:
-        return np.bincount(self.codes, minlength=len(self.text)) * self.present
-
-    def example(self, among: Bools) -> str:
-        row = int(among[self.codes].argmax())
-        return f"{self.typed[self.codes[row]].strip()[:60]!r} in data row {row + 1:,}"
 
 
 class CellReader:
@@ -114,7 +94,7 @@ class CellReader:
         return self.attrs.get("value_labels", {}).get(name_key(name), {})
 
     def column(self, name: str, kind: Kind | None = None) -> pd.Series:
-        """Floats, dates or categories. Text with over MAX_LEVELS distinct values stays text."""
+        """Floats, dates or categories. Text with thousands of distinct values stays text."""
         cells = self.cells(name)
         if pd.api.types.is_datetime64_any_dtype(cells) and kind in (None, "date"):
             return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
@@ -127,14 +107,22 @@ class CellReader:
                 return self._without_codes(name, self._numbers(name, distinct))
             case "date":
                 return self._dates(name, distinct)
-        return self._categories(name, distinct, keep_order=is_factor)
+        column, merged = distinct.categories(self.missing_codes(name), keep_order=is_factor)
+        if merged:
+            self.remarks[name] = (
+                f"In {name!r}, " + ", ".join(f"{a!r} is read as {b!r}" for a, b in merged[:3]) + "."
+            )
+        return column
 
     def identifiers(self, name: str) -> pd.Series:
         """Text as it was typed, so that long numbers and leading zeros survive."""
         cells = self.cells(name)
         text = cells.map(label_text, na_action="ignore") if cells.dtype == object else cells
-        text = text.astype(str).str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-        return text.mask(text.str.lower().isin(self._missing_words(name)))
+        text = text.astype(str).str.strip()
+        if text.str.endswith(".0").any():
+            text = text.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        absent = text.str.lower().isin(self._missing_words(name))
+        return text.mask(absent) if absent.any() else text
 
     def holds_dates(self, name: str) -> bool:
         return name in self.frame and self._kind_of(name, self._distinct(name)) == "date"
@@ -160,7 +148,7 @@ class CellReader:
     def _sample_text(self) -> pd.Series:
         columns = [cells.unique() for _, cells in self._sample.items() if cells.dtype in ("str", object)]
         text = {cell for cells in columns for cell in cells.tolist() if isinstance(cell, str)}
-        return _normalised(pd.Series(list(text), dtype=str))
+        return normalised(pd.Series(list(text), dtype=str))
 
     @cached_property
     def _file_marks(self) -> list[str]:
@@ -177,7 +165,7 @@ class CellReader:
             return None
         if pd.api.types.is_numeric_dtype(cells):
             values = cells.to_numpy(float, na_value=np.nan)
-            return None if np.isinf(values).any() else values
+            return values if (is_sane(values) | np.isnan(values)).all() else None
         if cells.dtype != "str":
             return None
         words = self._missing_words(name)
@@ -188,32 +176,12 @@ class CellReader:
         mark = "." if self._points_are_decimal else "," if self._file_marks == [","] else None
         return parse_plain(cells, absent, mark)
 
-    def _distinct(self, name: str) -> _Distinct:
-        cells = self.frame[name]
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            codes, uniques = cells.cat.codes.to_numpy(int), cells.cat.categories
-        else:
-            is_odd = cells.dtype == object and not all(map(pd.api.types.is_hashable, cells))
-            codes, uniques = pd.factorize(cells.astype(str) if is_odd else cells)
-        if uniques.dtype == "str" and name not in self.recode:
-            typed, number = pd.Series(uniques), np.full(len(uniques), np.nan)
-        else:
-            exact = self.recode.get(name, {})
-            alike = {label_key(old): new for old, new in exact.items()}
-            values = uniques.tolist()
-            if exact:
-                values = [exact.get(label_text(old), alike.get(label_key(old), old)) for old in values]
-            typed = pd.Series([old if isinstance(old, str) else label_text(old) for old in values], dtype=str)
-            number = np.array([old if isinstance(old, Real | Decimal) else np.nan for old in values], float)
-        # One more entry stands for the cells that pandas already holds as missing.
-        typed = pd.concat([typed, pd.Series([""], dtype=str)], ignore_index=True)
-        text = _normalised(typed)
-        present = ~text.str.lower().isin(self._missing_words(name)).to_numpy()
-        return _Distinct(codes % len(typed), typed, text, np.append(number, np.nan), present)
+    def _distinct(self, name: str) -> Distinct:
+        return Distinct.of(self.frame[name], self.recode.get(name, {}), self._missing_words(name))
 
-    def _kind_of(self, name: str, distinct: _Distinct) -> Kind:
+    def _kind_of(self, name: str, distinct: Distinct) -> Kind:
         text, counts = distinct.text, distinct.counts
-        is_number = distinct.present & (np.isfinite(distinct.number) | matching(text, NUMBER))
+        is_number = distinct.present & (~np.isnan(distinct.number) | matching(text, NUMBER))
         is_word = distinct.present & ~is_number
         if not is_word.any() or matching(text[is_word], "(?i:true|false)").all():
             return "numeric"
@@ -234,7 +202,7 @@ class CellReader:
             )
         return "categorical"
 
-    def _numbers(self, name: str, distinct: _Distinct) -> Floats:
+    def _numbers(self, name: str, distinct: Distinct) -> Floats:
         is_text = distinct.present & np.isnan(distinct.number)
         text = distinct.text.where(is_text, "")
         if (
@@ -248,10 +216,10 @@ class CellReader:
                 self.remarks[name] = f"{name!r} is read as numbers, without the unit {units[0]!r}."
         values = np.where(is_text, parse_numbers(text, self._mark(name, distinct, text)), distinct.number)
         values[matching(text, "(?i:true)")], values[matching(text, "(?i:false)")] = 1, 0
-        self._refuse_strays(name, distinct, distinct.present & ~np.isfinite(values), "numbers")
+        self._refuse_strays(name, distinct, distinct.present & ~is_sane(values), "numbers")
         return np.where(distinct.present, values, np.nan)[distinct.codes]
 
-    def _mark(self, name: str, distinct: _Distinct, text: pd.Series) -> str:
+    def _mark(self, name: str, distinct: Distinct, text: pd.Series) -> str:
         if self.decimal:
             return self.decimal
         if shown := marks_shown(text):
@@ -268,7 +236,7 @@ class CellReader:
             )
         return "."
 
-    def _dates(self, name: str, distinct: _Distinct) -> pd.Series:
+    def _dates(self, name: str, distinct: Distinct) -> pd.Series:
         text = distinct.text.where(distinct.present, "")
         orders = {self.date_order} if self.date_order else dates.orders_shown(text)
         if len(orders) != 1 and len(doubtful := dates.needs_order(text)):
@@ -284,7 +252,7 @@ class CellReader:
             self.remarks[name] = f"{name!r} has years of two digits, taken to lie in the last hundred years."
         return pd.Series(parsed.to_numpy()[distinct.codes])
 
-    def _refuse_strays(self, name: str, distinct: _Distinct, stray: Bools, expected: str) -> None:
+    def _refuse_strays(self, name: str, distinct: Distinct, stray: Bools, expected: str) -> None:
         stray = stray & (distinct.counts > 0)
         if not stray.any():
             return
@@ -300,40 +268,3 @@ class CellReader:
             f"{distinct.example(stray)}, among {expected}",
             distinct.text[stray].unique().tolist(),
         )
-
-    def _categories(self, name: str, distinct: _Distinct, keep_order: bool) -> pd.Series:
-        used = np.flatnonzero(distinct.counts)
-        if len(used) > 3 * MAX_LEVELS:
-            return distinct.text.where(distinct.present).take(distinct.codes).reset_index(drop=True)
-        typed, numbers = distinct.typed.tolist(), distinct.number.tolist()
-        labels = {at: label_text(typed[at] if np.isnan(numbers[at]) else numbers[at]) for at in used.tolist()}
-        spellings = set(labels.values())
-        # In genotypes such as AA, Aa and aa, case is the meaning.
-        case_matters = any(
-            len(a) == 2 and a[0] != a[1] == a[0].lower() and a.lower() in spellings for a in spellings
-        )
-        absent = set(map(label_key, self.missing_codes(name)))
-        keys = {at: label if case_matters else label_key(label) for at, label in labels.items()}
-        commonest: dict[str, str] = {}
-        for at in sorted(labels, key=lambda at: (-distinct.counts[at], labels[at])):
-            if keys[at] not in absent:
-                commonest.setdefault(keys[at], labels[at])
-        if merged := [at for at, label in labels.items() if commonest.get(keys[at], label) != label]:
-            self.remarks[name] = (
-                f"In {name!r}, {labels[merged[0]]!r} is read as {commonest[keys[merged[0]]]!r}."
-            )
-        levels = list(dict.fromkeys(commonest[key] for key in keys.values() if key in commonest))
-        position = {
-            level: code
-            for code, level in enumerate(levels if keep_order else sorted(levels, key=label_order))
-        }
-        codes = np.full(len(typed), -1)
-        codes[used] = [position[commonest[key]] if key in commonest else -1 for key in keys.values()]
-        return pd.Series(
-            pd.Categorical.from_codes(codes[distinct.codes], pd.Index(list(position), dtype=str))
-        )
-
-
-def _normalised(text: pd.Series) -> pd.Series:
-    plain = pc.utf8_normalize(pa.array(text, pa.large_string()), "NFKC")
-    return pd.Series(pc.utf8_trim(pc.replace_substring(plain, "−", "-"), " \t\r\n\0"), dtype=str)

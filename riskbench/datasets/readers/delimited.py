@@ -1,4 +1,4 @@
-"""CSV and TSV, with every cell as text."""
+"""CSV and TSV, with every cell as text, or missing if it is empty."""
 
 import csv
 import gzip
@@ -14,18 +14,19 @@ from charset_normalizer import from_bytes
 
 from riskbench.datasets.readers.layout import HEAD_ROWS, check_size, find_header, without_margins
 from riskbench.errors import InputError
-from riskbench.limits import MAX_TABLE_CELLS
+from riskbench.limits import MAX_ROWS, MAX_TABLE_CELLS
 
 MAX_TEXT_BYTES = 8 * MAX_TABLE_CELLS
 # In order of preference: a file with decimal commas has a steady count of commas too.
 _SEPARATORS = "\t;|,"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 def read_delimited(
     path: Path, encoding: str | None, separator: str | None, header: Sequence[str] | None
 ) -> pd.DataFrame:
-    text = _decode(path, encoding)
+    text = decode(path, encoding)
     separator = separator or _sniff(text)
     if not separator.isascii() or separator in '\0\r\n"':
         raise InputError(f"{separator!r} can't be the `separator`.")
@@ -36,7 +37,9 @@ def read_delimited(
     names, first = find_header(rows, header)
     if len(names) == 1 and any(sign in names[0] for sign in _SEPARATORS):
         raise InputError("its lines differ in their number of cells. Mend them, or give the `separator`.")
-    check_size(text.count("\n") - HEAD_ROWS, len(names))
+    check_size(0, len(names))
+    if len(text) > min(MAX_ROWS * len(names), MAX_TABLE_CELLS):
+        check_size(text.count("\n") - HEAD_ROWS, len(names))
     end, notes = _before_notes(text, starts[first], separator) if len(names) > 1 else (len(text), [])
     if end <= starts[first]:
         raise InputError("it has no data rows.")
@@ -46,28 +49,29 @@ def read_delimited(
     return without_margins(frame)
 
 
-def _decode(path: Path, encoding: str | None) -> str:
+def decode(path: Path, encoding: str | None) -> str:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        content = bytearray()
-        while block := file.read(1 << 24):
-            content += block
-            if len(content) > MAX_TEXT_BYTES:
-                raise InputError(
-                    f"it holds over {MAX_TEXT_BYTES:,} bytes of text. Keep fewer rows or columns."
-                )
+        # Reading reserves all that it is asked for, so a plain file is asked for no more than it has.
+        size = MAX_TEXT_BYTES if isinstance(file, gzip.GzipFile) else min(MAX_TEXT_BYTES, path.stat().st_size)
+        content = file.read(size)
+        if file.read(1):
+            raise InputError(f"it holds over {MAX_TEXT_BYTES:,} bytes of text. Keep fewer rows or columns.")
     if encoding:
         try:
             return content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"it can't be read with the `encoding` {encoding!r}: {error}.") from None
-    match = from_bytes(
-        bytes(content), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
+    # Its own ranking takes short UTF-8 with signs such as € for Windows-1252, so we keep all that decode.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match)[:20]:
         raise InputError(
             "it is not text in UTF-8, UTF-16 or Windows-1252. Give its `encoding`, or save it as CSV."
         )
     return str(match)
+
+
+_decode = decode
 
 
 def _sniff(text: str) -> str:
@@ -121,16 +125,22 @@ def _parse(text: str, start: int, end: int, separator: str, width: int) -> pd.Da
         uneven.append(row)
         return "error"
 
+    content, first = text.encode(), len(text[:start].encode())
     positions = [str(position) for position in range(width)]
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(text[start:end].encode()),
-            arrow_csv.ReadOptions(column_names=positions, use_threads=False, block_size=1 << 24),
+            pa.py_buffer(content).slice(first, len(content) - first - len(text[end:].encode())),
+            arrow_csv.ReadOptions(
+                column_names=positions, use_threads=False, block_size=max(1 << 20, 1_000 * width)
+            ),
             arrow_csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_uneven_row
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(positions, pa.large_string()), check_utf8=False
+                column_types=dict.fromkeys(positions, pa.large_string()),
+                check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=True,
             ),
         )
     except pa.ArrowInvalid:

@@ -86,8 +86,11 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
     for _ in range(min(len(frame) - 1, 10)):
         first, *others = [text for cell in frame.iloc[-1].dropna() if (text := label_text(cell))] or [""]
         is_note = not others and " " in first and frame.shape[1] > 2
-        is_total = _TOTAL.fullmatch(first) and not frame.iloc[:-1, 0].eq(first).any()
-        if not is_note and not is_total:
+        is_total = (
+            _TOTAL.fullmatch(label_text(frame.iat[-1, 0]))
+            and frame.iloc[:, 0].eq(frame.iat[-1, 0]).sum() == 1
+        )
+        if not is_note and not (is_total and _count_numbers(others) == len(others)):
             break
         frame = frame.iloc[:-1]
         frame.attrs.setdefault("remarks", []).append(f"The row {first[:40]!r} below the table was skipped.")

@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ def read_workbook(path: Path, sheet: str | int | None, header: Sequence[str] | N
     from python_calamine import CalamineWorkbook
 
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-        load = cache(workbook.get_sheet_by_name)
+        load = cache(partial(workbook.get_sheet_by_name, load_merged_cells=False))
         name = choose_table(
             workbook.sheet_names, sheet, lambda name: min(load(name).width, load(name).height) > 1
         )

@@ -1,0 +1,42 @@
+"""A draft in the making."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from riskbench.datasets.build import build_cohort
+from riskbench.datasets.cohort import Cohort
+from riskbench.datasets.source import Source
+from riskbench.datasets.spec import DatasetSpec
+from riskbench.datasets.variables import Variables
+from riskbench.errors import InputError
+
+
+@dataclass
+class Draft:
+    """The dataset's keys so far, and what to say about them."""
+
+    source: Source
+    keys: dict[str, Any]
+    comments: dict[str, str] = field(default_factory=dict)
+    hints: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def set(self, key: str, value: Any, comment: str = "") -> None:
+        self.keys[key], self.comments[key] = value, comment
+
+    def spec(self, **more: Any) -> DatasetSpec:
+        try:
+            return DatasetSpec(**self.keys | more)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"`{problem['loc'][0]}` is {problem['input']!r}. {problem['msg']}.") from None
+
+    def variables(self, **more: Any) -> Variables:
+        variables = Variables(self.spec(**more).over(self.source.settings), self.source)
+        variables.check_names()
+        return variables
+
+    def cohort(self, **more: Any) -> Cohort:
+        return build_cohort("draft", self.spec(ignore=list(self.left_out), **more), self.source)
