@@ -13,6 +13,7 @@ from sklearn.utils._param_validation import Interval
 from riskbench.arrays import Bools, Floats, Ints
 from riskbench.errors import InputError
 from riskbench.estimators.calibration import Sigmoid
+from riskbench.estimators.glmm.approximation import approximate
 from riskbench.estimators.glmm.posterior import Problem
 from riskbench.estimators.glmm.sampler import MAX_R_HAT, sample
 from riskbench.estimators.learners.base import Learner, checked_weights
@@ -22,6 +23,7 @@ from riskbench.estimators.traits import declare
 MAX_COLUMNS = 1_000
 _LEAST_GROUPED_SHARE = 0.1
 _MAX_PREDICTIVE_DRAWS = 800
+_OWN_GROUP = "Fitted without random intercepts: a predictor seems to hold outcomes from the row's own group."
 _POSITIVE = [Interval(Real, 0, None, closed="neither")]
 
 
@@ -78,10 +80,23 @@ class BayesianGLMM(Learner):
                 f"{X.shape[1]:,}. Give it fewer `predictors`, or use bagged_enet."
             )
         codes = None if groups is None else _group_codes(groups, checked_weights(sample_weight, len(y)) > 0)
-        if codes is None or not _reveal_a_variance(codes, labels, X.shape[1] + 1):
+        if codes is not None and _reveal_a_variance(codes, labels, X.shape[1] + 1):
+            self._sample(X, labels, weight, codes)
+            if self._misleads_new_groups(X, labels, weight / weight.mean()):
+                warnings.warn(_OWN_GROUP, stacklevel=2)
+                self._sample(X, labels, weight, None)
+        else:
+            self._sample(X, labels, weight, None)
+        if (r_hat := self.diagnostics_["r_hat"]) > MAX_R_HAT:
+            message = f"The chains disagree (R-hat {r_hat:.2f}). Raise n_draws, or lower prior_sd."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _sample(self, X: Floats, labels: Ints, weight: Floats, codes: Ints | None) -> None:
+        if codes is None:
             # Weights that shrink 500 cases to the worth of two would leave the prior to speak for them.
             lightest = min(1, *(np.bincount(labels, weight) / np.bincount(labels)))
-            (X, labels, weight), codes = _merge_equal_rows(X, labels, weight / lightest), None
+            X, labels, weight = _merge_equal_rows(X, labels, weight / lightest)
         else:
             # Heavy rows would pass for a large family in which all agree, and inflate the variance.
             order = np.argsort(codes, kind="stable")
@@ -96,9 +111,6 @@ class BayesianGLMM(Learner):
             "ess": ess,
             "groups": 0.0 if codes is None else float(codes[-1] + 1),
         }
-        if r_hat > MAX_R_HAT:
-            message = f"The chains disagree (R-hat {r_hat:.2f}). Raise n_draws, or lower prior_sd."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._summarise(chains, centre)
         self.offset_ = 0.0
         if codes is not None and np.ptp(weight):
@@ -106,7 +118,20 @@ class BayesianGLMM(Learner):
             prevalence = np.average(labels, weights=weight)
             self.offset_ = Sigmoid.with_mean(self.mixture_.log_odds(X), weight, prevalence).intercept
             self.terms_["offset of the risk's log-odds"] = self.offset_
-        return self
+
+    def _misleads_new_groups(self, X: Floats, y: Ints, weight: Floats) -> bool:
+        """A predictor such as the number of affected sisters holds the outcomes of other rows in the group.
+        Beside the group's intercept it gives away the row's own, and its slope turns the wrong way. Then
+        the risks for a new group fit the training rows clearly worse than the plain model's do."""
+        centre = weight @ X / weight.sum()
+        plain = approximate(self._problem(X, y, weight, None, centre)).mean
+
+        def loss(score: Floats) -> float:
+            score = score + Sigmoid.with_mean(score, weight, np.average(y, weights=weight)).intercept
+            return weight @ (np.logaddexp(0, score) - y * score)
+
+        least = loss((X - centre) @ plain[1:])
+        return loss(self.mixture_.log_odds(X)) - least > max(2 * X.shape[1] + 5, 0.01 * least)
 
     def _problem(self, X: Floats, y: Ints, weight: Floats, codes: Ints | None, centre: Floats) -> Problem:
         """Centred columns keep single precision exact enough. The prior stays on the uncentred intercept."""

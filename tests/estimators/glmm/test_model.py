@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -133,3 +134,16 @@ def test_refuses_stray_groups_and_too_many_columns():
         BayesianGLMM().fit(X, y, groups=groups[1:])
     with pytest.raises(InputError, match="up to 1,000 columns"):
         BayesianGLMM().fit(np.zeros((300, 1_001)), y)
+
+
+@pytest.mark.parametrize(("size", "noise"), [(4, 0), (4, 0.5), (12, 1)])
+def test_a_count_of_affected_relatives_does_not_turn_the_risks_round(size, noise):
+    rng = np.random.default_rng(0)
+    family = np.arange(2400) // size
+    y = rng.normal(size=2400)[family] + rng.logistic(size=2400) > 1.5
+    affected = (np.bincount(family, y)[family] - y + rng.normal(0, noise, 2400))[:, None]
+    with warnings.catch_warnings(action="ignore"):
+        model = BayesianGLMM(random_state=0).fit(affected, y, groups=family)
+    risk = model.predict_proba(affected)[:, 1]
+    assert model.coef_[0, 0] > 0
+    assert risk.mean() == pytest.approx(y.mean(), rel=0.1)
