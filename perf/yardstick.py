@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 SETTINGS = {
     "rf": {"n_estimators": 500, "min_samples_leaf": 1},
     "adaboost": {"n_estimators": 200, "learning_rate": 1.0},
-    "logistic": {},
+    "logistic": {"C": 1.0},
     "linear": {"alpha": 1e-6},
     "lda": {},
     "qda": {"reg_param": 0.05},

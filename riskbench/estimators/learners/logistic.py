@@ -76,14 +76,17 @@ class LinearLogOdds(Learner):
     space=lambda trial: {"C": trial.suggest_float("C", 1e-3, 1e2, log=True)},
 )
 class Logistic(LinearLogOdds):
-    """Logistic regression with a light ridge; `C = inf` removes it."""
+    """Logistic regression with a light ridge; `C = inf` removes it.
+
+    scikit-learn's default of 1 shrinks a strong predictor enough to leave the risks miscalibrated.
+    """
 
     _parameter_constraints: ClassVar = {
         "C": [Interval(Real, 0, None, closed="right")],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
     }
 
-    def __init__(self, C: float = 1.0, max_iter: int = 100) -> None:
+    def __init__(self, C: float = 10.0, max_iter: int = 100) -> None:
         self.C = C
         self.max_iter = max_iter
 
