@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from riskbench.errors import plain
+from riskbench.results.lookup import model_label
 from riskbench.results.records import Study
 from riskbench.results.tables.schema import Tables
 
@@ -58,7 +59,7 @@ def _leaderboards(study: Study, tables: Tables) -> Iterator[tuple[str, pd.DataFr
         rows = tables.leaderboard[tables.leaderboard.dataset == name]
         board = {
             "#": _formatted(rows["rank"], ".0f", absent=""),
-            "model": [_label(*key) for key in zip(rows.estimator, rows.rebalance, strict=True)],
+            "model": [model_label(*key) for key in zip(rows.estimator, rows.rebalance, strict=True)],
             "AUC": _formatted(rows.auc, ".3f"),
             "95% CI": [
                 "" if np.isnan(low) else f"{low:.3f}–{high:.3f}"
@@ -84,16 +85,12 @@ def _notes(dataset: str, rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
     failures = tables.failures[tables.failures.dataset == dataset]
     for (estimator, rebalance), failed in failures.groupby(_KEY, sort=False):
         first = min(failed.error, key=lambda error: error.startswith("not tried"))
-        yield f"{_label(estimator, rebalance)} failed in {len(failed)} fits: {first}"
+        yield f"{model_label(estimator, rebalance)} failed in {len(failed)} fits: {first}"
     for row in tables.warnings[tables.warnings.dataset == dataset].itertuples():
-        yield f"{_label(row.estimator, row.rebalance)} warned in {row.fits} fits: {row.warning}"
+        yield f"{model_label(row.estimator, row.rebalance)} warned in {row.fits} fits: {row.warning}"
     for row in rows[rows.complete & (rows.n_scored < rows.n_scored.max())].itertuples():
-        label = _label(row.estimator, row.rebalance)
+        label = model_label(row.estimator, row.rebalance)
         yield f"{label} gives a risk for {row.n_scored:,} rows; all are ranked on {row.n:,}."
-
-
-def _label(estimator: str, rebalance: str) -> str:
-    return estimator if rebalance == "none" else f"{estimator} + {rebalance}"
 
 
 def _formatted(values: pd.Series, form: str, absent: str = "–") -> list[str]:

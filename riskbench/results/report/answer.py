@@ -83,6 +83,7 @@ def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelK
     else:
         other = rival.label if len(compared) == 1 else "the best of the other models"
         headline = f"No detectable difference between {reference.label} and {other}."
+    contenders = sum(key not in data.references for key in compared)
     undecided = not better and rival not in worse
     brier = data.contrast(rival, reference, "brier")
     return headline, sentences(
@@ -92,8 +93,9 @@ def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelK
         and contrast.lower * contrast.upper > 0
         and "The interval excludes zero, but unlike the p-value it does not allow for the other comparisons.",
         undecided
-        and contrast.lower <= 0 < contrast.upper
-        and f"A gain of up to {number(max(contrast.upper, 0.001))} is not ruled out.",
+        and contrast.lower <= 0
+        and contrast.upper >= 0.0005
+        and f"A gain of up to {number(contrast.upper)} is not ruled out.",
         brier is not None
         and brier.p_adjusted < SIGNIFICANT
         and f"By Brier score, which also judges calibration, {rival.label} is "
@@ -105,9 +107,9 @@ def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelK
             for other in data.references
             if other not in (reference, rival)
         ),
-        len(compared) > 1
+        contenders > 1
         and contrast.difference > 0
-        and f"As the best of {len(compared)} on these same patients, {rival.label} is somewhat flattered: "
+        and f"As the best of {contenders} on these same patients, {rival.label} is somewhat flattered: "
         "expect a smaller lead in new ones.",
     )
 

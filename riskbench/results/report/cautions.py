@@ -1,6 +1,7 @@
 """What a reader must know before she acts on a dataset's answer."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
@@ -10,6 +11,7 @@ from riskbench.results.report.dataset import Dataset
 from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is
 
 _UNCONVERGED = 1.05
+_TRIFLING_RATIO, _TRIFLING_SLOPE = 0.05, 0.1
 _Z = 1.959964
 
 
@@ -27,7 +29,7 @@ def _targets(data: Dataset) -> Iterator[str]:
     """Only the reader can tell whether a score is aimed at this cohort's event."""
     targets: dict[str, list[str]] = {}
     for key in data.stored:
-        if text := data.recipe(key).get("describes"):
+        if (text := data.recipe(key).get("describes")) and data.recipe(key).get("use") != "column":
             targets.setdefault(text, []).append(key.label)
     for text, labels in targets.items():
         yield f"The target of {listed(labels)} is “{text}”; the event here is “{data.event}”."
@@ -82,13 +84,18 @@ def _miscalibration(data: Dataset) -> Iterator[str]:
 
 def _faults(data: Dataset, model: ModelKey) -> Iterator[str]:
     ratio, slope = data.measure(model, "oe_ratio"), data.measure(model, "calibration_slope")
-    if ratio is not None and (ratio.lower > 1 or ratio.upper < 1):
+    if _is_off(ratio, _TRIFLING_RATIO):
         fault = "too low" if ratio.value > 1 else "too high"
         yield f"{fault}, with observed/expected {measured(ratio, 2)}"
     # Without discrimination there is no slope to speak of.
-    if slope is not None and (slope.lower > 1 or slope.upper < 1) and data.board[model].auc_lower > 0.5:
+    if _is_off(slope, _TRIFLING_SLOPE) and data.board[model].auc_lower > 0.5:
         fault = "too extreme" if slope.value < 1 else "too close together"
         yield f"{fault}, with a calibration slope of {measured(slope, 2)}"
+
+
+def _is_off(found: Any, trifle: float) -> bool:
+    """Detectably not 1, and by enough to matter: a large cohort detects any trifle."""
+    return found is not None and (found.lower > 1 or found.upper < 1) and abs(found.value - 1) > trifle
 
 
 def _uneven(data: Dataset, model: ModelKey, column: str, levels: dict[str, str]) -> Iterator[str]:

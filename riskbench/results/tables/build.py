@@ -1,5 +1,9 @@
 """All the tables of a study, with one model's risks and the references' in memory at a time."""
 
+from functools import partial
+from itertools import takewhile
+from operator import is_not
+
 import numpy as np
 import pandas as pd
 
@@ -71,8 +75,9 @@ def _add_evaluation(
         )
         add_fits(rows, evaluation, model)
         add_folds(rows, whole)
-        for reference in held.values():
-            if reference is not whole and model.estimator != TRUTH:
+        # Two references meet once, or Holm's method would count their test twice.
+        for reference in takewhile(partial(is_not, whole), held.values()):
+            if model.estimator != TRUTH:
                 add_comparisons(rows, plan, whole, reference)
         if not whole.obstacle:
             add_curves(rows, whole, thresholds)
