@@ -1,5 +1,6 @@
 """The whole command as rows and cores grow, and on tables of other shapes, with default settings."""
 
+import os
 import re
 import tempfile
 import time
@@ -33,7 +34,12 @@ def by_rows(folder: Path):
 
 def by_cores(folder: Path):
     suite = write_suite(folder / "cores", *cohort(2_500), LEARNERS)
-    one, two = (run_suite(suite, f"out{jobs}", "--jobs", jobs).seconds for jobs in (1, 2))
+    cores, seconds = sorted(os.sched_getaffinity(0)), []
+    for count in (1, 2):
+        os.sched_setaffinity(0, cores[:count])
+        seconds.append(run_suite(suite, f"out{count}").seconds)
+    one, two = seconds
+    os.sched_setaffinity(0, cores)
     results, start = riskbench.load(suite.parent / "out2" / "suite"), time.perf_counter()
     write_report(results.study, results.tables, results.folder)
     write_predictions(results.study, results.folder / "predictions.parquet")
@@ -56,7 +62,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         warm_up(folder := Path(scratch), LEARNERS)
         print_table(["Rows", "Time", "Growth", "Largest process", "Run again"], by_rows(folder))
-        print_table(["One worker", "Two workers", "Gain", "Statistics and report"], by_cores(folder))
+        print_table(["One core", "Two cores", "Gain", "Statistics and report"], by_cores(folder))
         print_table(["Shape", "Size", "Time", "Largest process", "Forecast / time"], by_shape(folder))
 
 

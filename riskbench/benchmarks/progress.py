@@ -34,7 +34,8 @@ def _print_cohort(console: Console, cohort: Cohort, use: str) -> None:
         counts += f" and {about['censored']:,} censored by {about['horizon']:g} {about['time_unit']}"
     console.print(printable(cohort.name, "bold") + printable(f": {counts}; {use}"), soft_wrap=True)
     values = ", ".join(
-        f"{each['label']} = {each['meaning']} ({each['n']:,})" for each in about["outcome"]["values"]
+        f"{each['label']} = {each['meaning'].replace('censored', 'no event seen')} ({each['n']:,})"
+        for each in about["outcome"]["values"]
     )
     excluded = (f"excluded {step['excluded']:,}: {step['reason']}" for step in about["flow"]["steps"])
     for line in (f"{about['outcome']['column']}: {values}", *excluded, *about["remarks"]):

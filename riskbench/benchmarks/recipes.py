@@ -1,6 +1,7 @@
 """From a suite's estimator tables to recipes, refusing what could not be fitted."""
 
 import inspect
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from riskbench.benchmarks.schema import EstimatorSettings, Range, Suite, Validation
 from riskbench.datasets.cohort import Cohort
+from riskbench.datasets.readers.layout import check_size
 from riskbench.datasets.table import Table
 from riskbench.errors import InputError, located, suggest
 from riskbench.estimators.loading import load_estimator
@@ -85,7 +87,8 @@ def _load(label: str, settings: EstimatorSettings, folder: Path) -> Entrant:
         return Entrant(settings, name, _learner_template(label, name, estimator, settings))
     _require_known(settings.params, estimator, "params")
     try:
-        score = estimator(**settings.params) if estimator is kind else estimator
+        with chdir(folder):  # a file among its params is relative to the suite
+            score = estimator(**settings.params) if estimator is kind else estimator
     except TypeError as error:
         raise InputError(f"{name} can't be made from these `params`: {error}") from error
     published = Published(label, score, settings.columns, settings.constants, settings.recode)
@@ -204,6 +207,10 @@ def _check_columns(predictors: tuple[str, ...], template: Recipe, table: Table) 
                 f"{name!r} is not a column, or is one that no model may see (the outcome, a time, the ID). "
                 + suggest(name, table.positions)
             )
+    if template.traits.inputs != "raw":
+        width = sum(len(table.columns[table.position(name)].levels or "1") for name in predictors)
+        with located("once its categories are 0/1 columns"):
+            check_size(len(table), width)
     for name in template.splines:
         if name not in predictors:
             raise InputError(f"`splines` has {name!r}, which is not a predictor. {suggest(name, predictors)}")

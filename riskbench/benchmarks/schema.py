@@ -150,7 +150,7 @@ class Suite(Settings):
         if (
             not name.strip(". ")
             or name != name.strip()
-            or name == "mlflow.db"
+            or name.startswith("mlflow.")
             or set(name) & set('/\\:*?"<>|')
         ):
             raise ValueError(f"{name!r} can't name a folder. Use letters, digits, spaces, - and _.")

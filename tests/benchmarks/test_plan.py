@@ -167,3 +167,10 @@ def test_complete_case_analysis_counts_what_it_drops():
 
 def test_a_learner_that_cannot_scale_is_flagged():
     assert "svm is slow past 20,000 rows" in plan_for(suite_for(clinic(21_000), ["svm", "lda"])).warnings[0]
+
+
+def test_a_table_that_encoding_would_blow_up_is_refused():
+    codes = np.random.default_rng(0).integers(0, 900, (5000, 12))
+    frame = clinic(5000).assign(**{f"code{at}": column for at, column in enumerate(codes.T)})
+    with pytest.raises(InputError, match=r"once its categories are 0/1 columns.*10,000"):
+        plan_for(suite_for(frame, dataset={"categorical": [f"code{at}" for at in range(12)]}))

@@ -29,7 +29,6 @@ from riskbench.estimators.clinical.pedigree.evidence import OTHER_BREAST, breast
 from riskbench.estimators.clinical.pedigree.model import Model
 from riskbench.estimators.clinical.pedigree.parameters import AGES, read_incidence, table
 from riskbench.estimators.clinical.pedigree.posterior import batches, peel_targets, posterior
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.score import Risks, Score
 
 ADULT = 20
@@ -42,7 +41,8 @@ class PedigreeSettings(AgeInterval):
     until_age: Annotated[float, Field(gt=0, le=AGES)] | None = None
     """The age to look ahead to, where the data has no horizon. Default: 80."""
     incidence: Path | None = None
-    """A CSV file of the population's rates. Default: England's, for people born in the 1950s."""
+    """A CSV file of the population's rates, relative to the suite file.
+    Default: England's, for people born in the 1950s."""
     sensitivity: Share | dict[Gene, Share] | Annotated[int, Field(ge=2018, le=2026)] = 2021
     """Of a mutation search: the values of 2018, 2021 or 2026, one share for all genes, or shares by gene."""
 
@@ -51,7 +51,7 @@ class PedigreeScore(Score):
     """A woman's chance of breast cancer, and of carrying each gene, from her family tree."""
 
     def __init__(self, **params: Any) -> None:
-        self.settings = settings = read_settings(PedigreeSettings, "pedigree", params)
+        self.settings = settings = PedigreeSettings.checked(params)
         incidence = None if settings.incidence is None else read_incidence(settings.incidence)
         self.model = Model(settings.variant, incidence, _sensitivity(settings))
 
