@@ -1,16 +1,19 @@
 """From a suite's `use` to an estimator: a registry name, an import path or a local file."""
 
 import ast
+import copyreg
 import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
 from riskbench.errors import InputError, suggest
+from riskbench.estimators.fingerprint import is_imported
 from riskbench.estimators.registry import ESTIMATORS
 from riskbench.plugins import loading
 
@@ -96,3 +99,17 @@ def _refuse_late_imports(path: Path, folder: Path) -> None:
                     f"{path.name} imports {top} inside a function, on line {node.lineno}. "
                     "Move that import to the top of the file, so that its code reaches the workers."
                 )
+
+
+def _cached_again(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+def _reduce_cached(cached: Any) -> Any:
+    by_value = _cached_again, (cached.__wrapped__, cached.cache_parameters())
+    return cached.__qualname__ if is_imported(cached) else by_value
+
+
+# cloudpickle can't send these two along with code from a notebook or a local file.
+copyreg.pickle(type(cache(len)), _reduce_cached)
+copyreg.pickle(cached_property, lambda each: (cached_property, (each.func,), {"attrname": each.attrname}))

@@ -121,7 +121,8 @@ def read_patients(published: Published, file: Path, spec: DatasetSpec) -> tuple[
     else:
         rows, families = read_table(file, **spec.model_dump(include=_FILE_KEYS)), None
     wanted = list(published.sources.values())
-    named, options = adopt_names(rows, wanted), spec.model_dump(include=_CELL_KEYS) | {"origin": file.name}
+    named = adopt_names(rows, wanted)
+    options: dict[str, Any] = {"origin": file.name, **spec.model_dump(include=_CELL_KEYS)}
     reader = CellReader(named, **options)
     # The other columns stay as names alone, for the message that suggests one.
     blank = np.full(len(rows), np.nan)
@@ -140,7 +141,7 @@ def _input(reader: CellReader, name: str, options: dict[str, Any]) -> pd.Series:
     try:
         return reader.column(name)
     except StrayCellError as error:
-        without_words = {"missing": [*reader.missing_codes(name), *error.words]}
+        without_words: dict[str, Any] = {"missing": [*reader.missing_codes(name), *error.words]}
         cells = reader.cells(name).to_frame()
         cells.attrs = reader.attrs
         numbers = CellReader(cells, **options | without_words).column(name, "numeric")
