@@ -71,7 +71,7 @@ def draft_suite(
     _leave_out_unfit(draft, survey)
 
     cohort = draft.cohort()
-    doubts = {}
+    doubts: dict[str, str] = {}
     for suspect in suspects(cohort, cohort.predictors):
         (draft.left_out if suspect.stops else doubts)[suspect.column] = f"suspected leak: {suspect.evidence}"
     predictors = [name for name in cohort.predictors if name not in draft.left_out]

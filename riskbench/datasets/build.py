@@ -165,7 +165,7 @@ def _exclude_incomplete(
     complete: Collection[str],
 ) -> None:
     if max_missing is not None and predictors:
-        share = sum(columns[name].isna().to_numpy(int) for name in predictors) / len(predictors)
+        share = np.mean([columns[name].isna().to_numpy() for name in predictors], axis=0)
         selection.exclude(f"over {max_missing:.0%} of predictors missing", share > max_missing, always=True)
     if absent := [columns[name].isna().to_numpy() for name in complete if name in columns]:
         selection.exclude("a predictor is missing (complete cases only)", np.any(absent, axis=0), always=True)

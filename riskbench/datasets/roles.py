@@ -17,8 +17,8 @@ TRUE_RISK = "true_risk"
 def forbidden_columns(variables: Variables) -> dict[str, str]:
     """The columns that no model may see, each with what it is."""
     spec = variables.spec
-    roles = {
-        "the outcome": [spec.outcome],
+    roles: dict[str, list[str]] = {
+        "the outcome": [str(spec.outcome)],
         "the follow-up time": time_columns(spec),
         "the true risk": [TRUE_RISK],
     }
@@ -28,7 +28,7 @@ def forbidden_columns(variables: Variables) -> dict[str, str]:
         roles["the pedigree"] = [name for role, name in columns.items() if role not in known_at_entry]
     forbidden = {}
     for role, names in reversed(roles.items()):
-        for name in variables.made_from(filter(None, names)):
+        for name in variables.made_from(names):
             forbidden[name] = f"derived from {role}" if name not in names else role
     others = {spec.id: "the ID", spec.weight: "the weight", spec.potential_time: "the potential follow-up"}
     return {name: role for name, role in others.items() if name} | forbidden
@@ -53,7 +53,8 @@ def choose_columns(
         has_role.add(spec.time.start)
     near_outcome = variables.made_from(variables.behind([str(spec.outcome), *time_columns(spec)]))
 
-    usable, predictors, left_out = {}, [], {}
+    usable, predictors = {}, []
+    left_out: dict[str, str] = {}
     for name in variables.names:
         if name in forbidden or (name == spec.group != spec.site and name not in named):
             continue

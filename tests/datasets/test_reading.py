@@ -73,6 +73,13 @@ def test_a_few_signs_are_enough_to_tell_the_encoding(read, header, encoding):
     assert list(read(f"a,{header}\n1,2\n".encode(encoding))) == ["a", header]
 
 
+def test_a_file_of_many_blocks_loses_no_row(read):
+    rows = 150_000
+    frame = read("n,note\r\n" + "".join(f'{row},"größe, über\r\nzwei"\r\n' for row in range(rows)))
+    assert typed_frame(frame)["n"].tolist() == list(range(rows))
+    assert frame["note"].nunique() == 1
+
+
 def test_gzip(read):
     pd.testing.assert_frame_equal(typed_frame(read(gzip.compress(PLAIN.encode()), "a.CSV.GZ")), EXPECTED)
 

@@ -1,13 +1,12 @@
 """Making a draft a censored analysis: by a time column, by two dates, or by age in a pedigree."""
 
-import numpy as np
-
 from riskbench.arrays import Bools
 from riskbench.benchmarks.drafting import guesses, toml
 from riskbench.benchmarks.drafting.state import Draft
 from riskbench.benchmarks.drafting.survey import Survey
 from riskbench.datasets import headers
 from riskbench.datasets.endpoint import Endpoint
+from riskbench.datasets.variables import time_columns
 from riskbench.errors import InputError
 from riskbench.metrics.outcome import Outcome
 
@@ -80,7 +79,7 @@ def add_follow_up(
     )
     if (endpoint.time < 0).any():
         span = draft.keys["time"]
-        ends = [] if chosen else np.atleast_1d(span["end"])
+        ends = time_columns(draft.spec())
         condition = f"`{chosen}` < 0" if chosen else f"coalesce(`{'`, `'.join(ends)}`) < `{span['start']}`"
         draft.set("exclude", {"negative follow-up time": condition})
     draft.left_out.pop(chosen or "", None)

@@ -80,7 +80,8 @@ def _with_defaults(words: list[str], cells: pd.Series) -> list[str | float]:
 def _numeric_codes(values: Floats) -> tuple[dict[float, str], dict[float, str]]:
     """The usual codes that stand well apart from the other values, and those that only stand out."""
     distinct, counts = np.unique(values, return_counts=True)
-    certain, doubtful = {}, {}
+    certain: dict[float, str] = {}
+    doubtful: dict[float, str] = {}
     for usual, direction in ((_HIGH_CODES, -1), ((*_LOW_CODES, 0), 1)):
         # Read from the outermost value inwards. Codes may come in a run, as 98 and 99 do.
         ordered, frequency = distinct[::direction], counts[::direction]

@@ -55,7 +55,8 @@ def typed_frame(
     Headers are matched whatever their case and spacing. `numeric` and `categorical` force a column's type.
     """
     names = list(frame.columns if columns is None else columns)
-    kinds: dict[str, Kind] = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
+    kinds: dict[str, Kind] = dict.fromkeys(numeric, "numeric")
+    kinds.update((name, "categorical") for name in categorical)
     reader = CellReader(adopt_names(frame, names), **options)
     typed = {name: reader.column(name, kinds.get(name)).array for name in names}
     return pd.DataFrame(typed, index=frame.index, copy=False)

@@ -4,6 +4,7 @@ import csv
 import gzip
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -71,9 +72,6 @@ def decode(path: Path, encoding: str | None) -> str:
     return str(match)
 
 
-_decode = decode
-
-
 def _sniff(text: str) -> str:
     """From the later lines of the sample, clear of any title, and without quoted text."""
     lines = [line for line in re.sub(r'"[^"]*"', "x", text[:200_000]).splitlines() if line.strip()][:100]
@@ -116,6 +114,22 @@ def _before_notes(text: str, start: int, separator: str) -> tuple[int, list[str]
     return end, notes
 
 
+@dataclass
+class _Encoded:
+    """Part of a text as a UTF-8 stream, which spares a copy of the whole."""
+
+    text: str
+    start: int
+    end: int
+    closed: bool = False
+
+    def read(self, size: int) -> bytes:
+        # A character takes up to four bytes.
+        part = self.text[self.start : min(self.end, self.start + size // 4)]
+        self.start += len(part)
+        return part.encode()
+
+
 def _parse(text: str, start: int, end: int, separator: str, width: int) -> pd.DataFrame:
     uneven = []
 
@@ -125,13 +139,12 @@ def _parse(text: str, start: int, end: int, separator: str, width: int) -> pd.Da
         uneven.append(row)
         return "error"
 
-    content, first = text.encode(), len(text[:start].encode())
     positions = [str(position) for position in range(width)]
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(content).slice(first, len(content) - first - len(text[end:].encode())),
+            _Encoded(text, start, end),
             arrow_csv.ReadOptions(
-                column_names=positions, use_threads=False, block_size=max(1 << 20, 1_000 * width)
+                column_names=positions, use_threads=False, block_size=max(1 << 22, 4_000 * width)
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_uneven_row
