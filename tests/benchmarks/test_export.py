@@ -226,6 +226,14 @@ def test_a_new_process_gives_the_same_risks_over_http(study):
         server.wait()
 
 
+def test_loading_in_python_leaves_later_workers_our_own_code(study, monkeypatch):
+    import mlflow.pyfunc
+
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if str(study) not in entry])
+    same(mlflow.pyfunc.load_model(study / "model").predict(patients(2, 60)).risk, validated(study))
+    assert sys.path.index(str(study / "model" / "code")) == len(sys.path) - 1
+
+
 def test_the_command_scores_with_an_export(study):
     result = CliRunner().invoke(app, ["score", str(study / "model"), str(study / "abroad.csv")])
     same(pd.read_csv(io.StringIO(result.stdout)).risk, validated(study))

@@ -22,7 +22,8 @@ _MEASURES = {
 _FILLED = "A missing number becomes the development rows' mean, and a missing category the commonest one."
 _MISSING_RULES = {
     "simple": _FILLED,
-    "unknown": f"{_FILLED} Where development rows lacked it too, being missing is itself a predictor.",
+    "unknown": "Being missing is itself a predictor, in columns where development rows had gaps too. "
+    f"Otherwise: {_FILLED}",
     "multiple": "Missing values are drawn by chained equations from the row's other values, always alike for "
     "the same row, and the risks are averaged. If no development row lacked a value, the mean or the "
     "commonest category is used.",

@@ -103,7 +103,11 @@ def read_export(folder: Path) -> tuple[Exported, list[str]]:
 
 def _load_pyfunc(path: str | Path) -> Exported:
     """What MLflow calls."""
-    return pickle.loads(Path(path).read_bytes())
+    exported, code = pickle.loads(Path(path).read_bytes()), Path(path).resolve().parents[1] / "code"
+    if not Path(__file__).resolve().is_relative_to(code):
+        # Left in front, the folder's copy of riskbench would be what this process's next workers run.
+        sys.path.sort(key=lambda entry: Path(entry).resolve() == code)
+    return exported
 
 
 def _marker(folder: Path) -> dict[str, Any] | None:
