@@ -3,7 +3,7 @@
 import math
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +36,7 @@ def dry_run(source: SuiteSource, out: Path, pool: Pool, console: Console, quick:
     store.previous_index()
     stored, _ = scan_cells(store.cells)
     tasks = missing_tasks(plan, {key for key, cell in stored.items() if cell.fit.error is None})
-    by_label: Counter[str] = Counter()
+    by_label: defaultdict[str, float] = defaultdict(float)
     with closing(pool if isinstance(pool, LocalPool) else LocalPool(1)) as local:
         for dataset in plan.datasets:
             fits = len(dataset.models) * (len(dataset.design.splits) + 1)
@@ -46,11 +46,15 @@ def dry_run(source: SuiteSource, out: Path, pool: Pool, console: Console, quick:
                 for number, spent in _fitting_seconds(dataset, plan.suite.seed, own, local, console).items():
                     by_label[dataset.models[number].recipe.label] += spent
     cores = max(1, min(pool.cores, len(tasks)))
-    seconds += by_label.total() / cores
+    fitting = sum(by_label.values())
+    seconds += fitting / cores
     summary = f"\n{sum(len(task.cells) for task in tasks):,} fits to do. Estimated time: {_spoken(seconds)}"
     console.print(printable(f"{summary} on {cores} core{'s' * (cores > 1)}."), soft_wrap=True)
-    if by_label.total():
-        shares = (f"{label} {spent / by_label.total():.0%}" for label, spent in by_label.most_common(3))
+    if fitting:
+        shares = (
+            f"{label} {spent / fitting:.0%}"
+            for label, spent in sorted(by_label.items(), key=lambda pair: -pair[1])[:3]
+        )
         console.print(printable(f"Most of the fitting: {', '.join(shares)}."), soft_wrap=True)
     return seconds
 

@@ -80,7 +80,11 @@ def _cohort_entry(plan: Plan, planned: PlannedCohort, store: Store) -> dict[str,
 
 def _model_entry(model: PlannedModel, dataset: PlannedDataset) -> dict[str, Any]:
     recipe, settings, table = model.recipe, model.entrant.settings, dataset.cohort.patients.table
-    described = {"use": model.entrant.use, "params": settings.params, "calibrate": recipe.calibrate}
+    described: dict[str, Any] = {
+        "use": model.entrant.use,
+        "params": settings.params,
+        "calibrate": recipe.calibrate,
+    }
     described |= {
         "splines": settings.splines,
         "federate": settings.federate,

@@ -6,7 +6,7 @@ from typing import Any
 
 from riskbench.benchmarks.schema import DatasetSettings, Suite
 from riskbench.datasets.spec import DAYS_PER_UNIT
-from riskbench.errors import InputError, suggest
+from riskbench.errors import InputError, located, suggest
 from riskbench.schema import Settings
 from riskbench.seeds import derive_seed
 
@@ -55,7 +55,10 @@ def resolve_datasets(suite: Suite, folder: Path) -> dict[str, Resolved]:
         exclusions = {reason: rule for reason, rule in (table.get("exclude") or {}).items() if rule}
         if not table.get("validates"):
             exclusions = {f"held out as {label}": rule for rule, label in held_out.items()} | exclusions
-        resolved[name] = Resolved(DatasetSettings(**table | {"exclude": exclusions}), frozenset(own))
+        with located(f"datasets.{name}"):
+            resolved[name] = Resolved(
+                DatasetSettings.checked(table | {"exclude": exclusions}), frozenset(own)
+            )
     for name, each in resolved.items():
         if (developed := each.settings.validates) and resolved[developed].settings.validates:
             raise InputError(f"datasets.{name}.validates: {developed!r} is an external cohort itself.")

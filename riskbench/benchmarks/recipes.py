@@ -172,6 +172,11 @@ def recipes_for(entrant: Entrant, cohort: Cohort, validation: Validation) -> lis
         raise InputError(
             'A learner must be fitted, which `scheme = "fixed"` rules out. Limit it with `datasets`.'
         )
+    if np.ndim(cohort.outcome.horizon):
+        raise InputError(
+            'A learner predicts at one horizon, but `follow_up = "potential"` gives each patient her own. '
+            "Limit it with `datasets`."
+        )
     predictors = tuple(
         dict.fromkeys(cohort.predictors if settings.predictors is None else settings.predictors)
     )

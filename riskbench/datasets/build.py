@@ -148,7 +148,7 @@ def _select_by_conditions(variables: Variables) -> Selection:
     spec, selection = variables.spec, Selection(variables.rows)
     if spec.where:
         selection.exclude(
-            f"outside this dataset ({spec.where})", variables.truth("where", spec.where) != 1, always=True
+            f"does not meet `{spec.where}`", variables.truth("where", spec.where) != 1, always=True
         )
     if spec.pedigree and (targets := spec.pedigree.targets):
         selection.exclude("not a target in the pedigree", variables.truth("pedigree.targets", targets) != 1)

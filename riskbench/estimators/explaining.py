@@ -68,7 +68,8 @@ def permutation_importance(model: Model, held_out: Cohort, seed: int) -> dict[st
 
     # The donors come from all held-out rows, not from the sample, in which cases are over-represented.
     donors = held_out.patients.table.take(rng.permutation(len(held_out))[: len(rows)])
-    baseline, names, falls = area(model.risk(patients).value), list(shuffled), {}
+    baseline, names = area(model.risk(patients).value), list(shuffled)
+    falls: dict[str, float] = {}
     step = max(1, _BATCH_VALUES // patients.table.values.size)
     for batch in (names[start : start + step] for start in range(0, len(names), step)):
         copies = patients.take(np.tile(np.arange(len(rows)), len(batch)))

@@ -1,6 +1,7 @@
 """`fit(recipe, training)`: choose, fit, recalibrate. Every step sees raw training rows and no others."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,8 @@ _SLIGHT_SHIFT = 0.15  # in log-odds: even if the textbook shift misses by half, 
 def fit(recipe: Recipe | ScoreRecipe, training: Training) -> Model:
     if isinstance(recipe, ScoreRecipe):
         return _fit_score(recipe, training)
-    chosen, trials = {}, []
+    chosen: dict[str, Any] = {}
+    trials: list[dict[str, Any]] = []
     if recipe.rebalance == "race":
         recipe = replace(recipe, rebalance=race(recipe, training))
         chosen["rebalance"] = recipe.rebalance
@@ -37,15 +39,16 @@ def fit(recipe: Recipe | ScoreRecipe, training: Training) -> Model:
         k = training.inner_folds(_CALIBRATION_FOLDS)
         folds = [_held_out_risks(recipe, training, k, number) for number in range(k)]
         _recalibrate(model, recipe.calibrate, folds)
-    elif recipe.calibrate == "auto" and recipe.rebalance != "none":
-        model.calibration = offset = _offset(recipe, training, shift)
+    elif recipe.calibrate == "auto" and (recipe.rebalance != "none" or model.prior_shift):
+        model.calibration = offset = _offset(recipe, training, shift, model.prior_shift)
         model.diagnostics["offset"] = offset.intercept
     return model
 
 
-def _offset(recipe: Recipe, training: Training, shift: float) -> Sigmoid:
-    """What undoes rebalancing, which moved the training log-odds by `shift`."""
-    if abs(shift) < _SLIGHT_SHIFT or (recipe.traits.exact_shift and recipe.rebalance in RANDOM):
+def _offset(recipe: Recipe, training: Training, shift: float, prior_shift: float) -> Sigmoid:
+    """What undoes rebalancing, which moved the log-odds by `shift`, and what the prior shift left undone."""
+    is_exact = recipe.traits.exact_shift and recipe.rebalance in ("none", *RANDOM)
+    if is_exact or abs(shift) + abs(prior_shift) < _SLIGHT_SHIFT:
         return Sigmoid(-shift)
     risk, outcome = _held_out_risks(recipe, training, training.inner_folds(_CALIBRATION_FOLDS), 0)
     # Each class counts as in the whole training set, however the inner split happened to fall.

@@ -1,5 +1,6 @@
 """One plain fit: impute, rebalance, encode, and hand the rows to the learner."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,17 @@ from sklearn import config_context
 from riskbench.arrays import Floats, Ints
 from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.table import Table
+from riskbench.estimators.learners.base import scaled_weights
 from riskbench.estimators.model import LearnedModel, Member
 from riskbench.estimators.preparation.encode import Encoder
 from riskbench.estimators.preparation.inputs import learn_inputs
 from riskbench.estimators.preparation.rebalance import Sample, rebalance
 from riskbench.estimators.recipe import Recipe
 from riskbench.estimators.training import Training
+from riskbench.metrics.outcome import Outcome
 from riskbench.seeds import derive_seed
+
+_LARGEST_RESAMPLE = 50_000  # unless the sample is larger itself
 
 
 def fit_learner(recipe: Recipe, training: Training) -> LearnedModel:
@@ -22,9 +27,11 @@ def fit_learner(recipe: Recipe, training: Training) -> LearnedModel:
     keeps_missing = recipe.traits.missing and recipe.rebalance == "none" and recipe.impute != "multiple"
     impute = "keep" if keeps_missing else recipe.impute
     inputs = learn_inputs(training, recipe.predictors, recipe.scores, impute, recipe.imputations)
-    model = LearnedModel(inputs, [])
+    model = LearnedModel(inputs, [], _prior_shift(recipe, training.cohort.outcome))
     for number, table in enumerate(inputs.complete(training.cohort.patients)[0]):
         sample = _sample(recipe, training, table, number)
+        if model.prior_shift:
+            sample = replace(sample, weight=sample.weight * np.exp(-model.prior_shift * sample.y))
         seed = derive_seed(training.seed, recipe.label, number)
         member = _fit_member(recipe, training.cohort, sample, _encoder(recipe, training, table), seed)
         model.members.append(member)
@@ -35,6 +42,21 @@ def fit_learner(recipe: Recipe, training: Training) -> LearnedModel:
         name: float(worst.get(name, np.mean)([each[name] for each in own])) for name in own[0]
     }
     return model
+
+
+def _prior_shift(recipe: Recipe, outcome: Outcome) -> float:
+    """The log of what a case weighs against a control, if the learner is better off not knowing.
+
+    Given a case-control sample's weights, trees chase the few heavy controls and their risks come out
+    several times too high. So they learn the sample as it is, and are shifted to the population after.
+    Regressions and models of the table's own probabilities are sound with weights.
+    """
+    traits = recipe.traits
+    if outcome.weight is None or traits.regression or traits.inputs == "raw" or not recipe.can_rebalance:
+        return 0.0
+    controls = outcome.known & ~outcome.case
+    shift = float(np.log(outcome.weight[outcome.case].mean() / outcome.weight[controls].mean()))
+    return shift if np.log(2) < abs(shift) < np.inf else 0.0
 
 
 def _sample(recipe: Recipe, training: Training, table: Table, imputation: int) -> Sample:
@@ -69,7 +91,7 @@ def _encoder(recipe: Recipe, training: Training, table: Table) -> Encoder | None
 
 def _fit_member(recipe: Recipe, cohort: Cohort, sample: Sample, encoder: Encoder | None, seed: int) -> Member:
     table, y, origin = sample.table, sample.y, sample.origin
-    weight = sample.weight / sample.weight.mean() if np.ptp(sample.weight) else None
+    weight = scaled_weights(sample.weight, y) if np.ptp(sample.weight) else None
     if weight is not None and "sample_weight" not in recipe.asks_for:
         rows = _weighted_resample(weight, y, np.random.default_rng(seed))
         table, y, origin = table.take(rows), y[rows], origin[rows]
@@ -96,5 +118,6 @@ def _fit_member(recipe: Recipe, cohort: Cohort, sample: Sample, encoder: Encoder
 def _weighted_resample(weight: Floats, y: Ints, rng: np.random.Generator) -> Ints:
     """Systematic sampling, class by class: each row comes its expected number of times, rounded."""
     order = np.lexsort((rng.random(len(y)), y))
-    picks = np.searchsorted(np.cumsum(weight[order]), np.arange(len(y)) + rng.random())
+    size = int(min(weight.sum(), max(len(y), _LARGEST_RESAMPLE)))
+    picks = np.searchsorted(np.cumsum(weight[order]), (np.arange(size) + rng.random()) * weight.sum() / size)
     return np.sort(order[np.minimum(picks, len(y) - 1)])

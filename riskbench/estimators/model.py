@@ -11,7 +11,7 @@ from sklearn import config_context
 from riskbench.arrays import Floats
 from riskbench.datasets.cohort import Patients
 from riskbench.datasets.table import Table
-from riskbench.estimators.calibration import Calibration, log_odds
+from riskbench.estimators.calibration import LEARNED_BOUND, Calibration, Sigmoid, log_odds
 from riskbench.estimators.preparation.encode import Encoder
 from riskbench.estimators.preparation.inputs import Inputs
 from riskbench.estimators.published import Published
@@ -83,6 +83,8 @@ class Member:
 class LearnedModel(Model):
     inputs: Inputs
     members: list[Member]
+    prior_shift: float = 0.0
+    """From the log-odds in a case-control sample to those in its population."""
 
     @property
     def scores(self) -> tuple[Published, ...]:
@@ -91,7 +93,13 @@ class LearnedModel(Model):
     def _uncalibrated(self, patients: Patients) -> list[Risks]:
         tables, remarks = self.inputs.complete(patients)
         risks = [member.risk(table) for member, table in zip(self.members, tables, strict=True)]
-        return [Risks(np.mean(risks, axis=0), remarks=remarks)]
+        risk = np.mean(risks, axis=0)
+        return [
+            Risks(
+                Sigmoid(self.prior_shift)(log_odds(risk, LEARNED_BOUND)) if self.prior_shift else risk,
+                remarks=remarks,
+            )
+        ]
 
 
 @dataclass(eq=False)

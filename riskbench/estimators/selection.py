@@ -78,11 +78,12 @@ def _suggest(trial: Any, name: str, values: Any) -> Any:
 
 def _loss(recipe: Recipe, training: Training, k: int, number: int, metric: str) -> float:
     inner, held = training.inner(k, number)
-    risk, outcome = fit_learner(recipe, inner).risk(held.patients).value, held.outcome
+    model = fit_learner(recipe, inner)
+    risk, outcome = model.risk(held.patients).value, held.outcome
     if metric == "auc":
         return -auc(outcome.case, risk, outcome.total_weight)
     score = log_odds(risk, LEARNED_BOUND)
-    if recipe.rebalance != "none":
+    if recipe.rebalance != "none" or model.prior_shift:
         # The final model gets an offset too; without it the search would only fight the inflated risks.
         score = score + Sigmoid.with_mean(score, outcome.total_weight, outcome.prevalence).intercept
     return float(np.average(np.logaddexp(0, score) - outcome.case * score, weights=outcome.total_weight))

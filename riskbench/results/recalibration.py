@@ -32,11 +32,10 @@ def recalibrated(model: StoredModel, cohort: StoredCohort, method: str) -> Store
         )
     fold, risk = assign_folds(strata, cohort.group, k, np.random.default_rng(0)), np.empty(len(score))
     for held in (fold == number for number in range(k)):
-        used = ~held & scored & outcome.known
-        case, weight = outcome.case[used], outcome.total_weight[used]
+        used = outcome.take(rows := ~held & scored)
         if method == "intercept":
-            curve = Sigmoid.with_mean(score[used], weight, float(np.average(case, weights=weight)))
+            curve = Sigmoid.with_mean(score[rows], used.sampling_weight, used.prevalence)
         else:
-            curve = Sigmoid.fit(score[used], case, weight)
+            curve = Sigmoid.fit(score[rows], used.case, used.total_weight)
         risk[held] = curve(score[held])
     return replace(twin, fits=[Fit(notes=model.fits[0].notes)], risks=lambda: [risk[None]])

@@ -120,6 +120,24 @@ def test_half_of_the_patients_censored_leaves_observed_over_expected_at_one(tmp_
         assert value(results, estimator, "oe_ratio").value == pytest.approx(1, abs=0.05)
 
 
-def test_a_case_control_sample_gives_the_populations_risks():
-    suite = suite_for(clinic(1500, intercept=0), dataset={"prevalence": 0.02}, rebalance=["none", "smote"])
-    assert cross_validated(suite).oe.between(0.85, 1.15).all()
+@pytest.mark.parametrize("prevalence", [0.05, 0.002])
+def test_a_case_control_sample_gives_the_populations_risks_with_every_learner(prevalence):
+    estimators = {name: {} for name in LEARNERS} | {
+        "no weights": {"use": "sklearn.neighbors:KNeighborsClassifier", "params": {"n_neighbors": 25}}
+    }
+    suite = suite_for(clinic(1000, intercept=-0.4), estimators, {"prevalence": prevalence}, folds=5)
+    measures = cross_validated(suite)
+    assert measures.oe.between(0.8, 1.25).all(), measures
+    assert measures.auc.min() > 0.68
+
+
+def test_recalibrating_in_an_external_cohort_gives_rows_of_its_own(tmp_path):
+    suite = suite_for(clinic(1000))
+    suite["datasets"]["abroad"] = {
+        "validates": "clinic",
+        "data": clinic(1000, intercept=0.5, seed=1),
+        "recalibrate": "intercept",
+    }
+    board = riskbench.run(suite, tmp_path, 1).leaderboard.query("dataset == 'abroad'").set_index("estimator")
+    assert board.oe_ratio["logistic"] > 1.5
+    assert board.oe_ratio["logistic (recalibrated)"] == pytest.approx(1, abs=0.01)

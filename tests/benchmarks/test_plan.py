@@ -166,7 +166,7 @@ def test_complete_case_analysis_counts_what_it_drops():
 
 
 def test_a_learner_that_cannot_scale_is_flagged():
-    assert "svm is slow past 20,000 rows" in plan_for(suite_for(clinic(21_000), ["svm", "lda"])).warnings[0]
+    assert "svm is slow past 10,000 rows" in plan_for(suite_for(clinic(11_000), ["svm", "lda"])).warnings[0]
 
 
 def test_a_table_that_encoding_would_blow_up_is_refused():

@@ -14,7 +14,7 @@ from riskbench.errors import InputError, suggest
 from riskbench.estimators.federation.raw import RawLearner
 from riskbench.estimators.federation.regression import Regression, learn_regression
 from riskbench.estimators.federation.sites import LocalSites, Sites
-from riskbench.estimators.learners.base import checked_weights
+from riskbench.estimators.learners.base import checked_weights, scaled_weights
 from riskbench.estimators.learners.logistic import Logistic
 from riskbench.estimators.network.learning import learn_network
 from riskbench.estimators.network.model import BayesNet
@@ -67,7 +67,7 @@ class Federated(RawLearner):
 
     `exact` adds the sums in every round, and equals the central fit. `average` takes the mean of the sites'
     own models, weighted by their patients. Without `sites`, all rows are one site.
-    Weights are scaled to a mean of one.
+    Weights are scaled as the harness scales them.
     """
 
     _parameter_constraints: ClassVar = {
@@ -99,7 +99,7 @@ class Federated(RawLearner):
             y, sample_weight = outcome.case.astype(np.intp), outcome.total_weight
         rows = self._training_rows(X, y, None)
         weight = checked_weights(sample_weight, len(rows))
-        rows = replace(rows, weight=weight / weight[weight > 0].mean())
+        rows = replace(rows, weight=scaled_weights(weight, rows.y))
         check_consistent_length(weight, sites)
         parts = (
             [rows] if sites is None else [rows.take(np.asarray(sites) == site) for site in np.unique(sites)]

@@ -16,7 +16,7 @@ from riskbench.estimators.calibration import Sigmoid
 from riskbench.estimators.glmm.approximation import approximate
 from riskbench.estimators.glmm.posterior import Problem
 from riskbench.estimators.glmm.sampler import MAX_R_HAT, sample
-from riskbench.estimators.learners.base import Learner, checked_weights
+from riskbench.estimators.learners.base import Learner, checked_weights, scaled_weights
 from riskbench.estimators.sigmoid import Mixture
 from riskbench.estimators.traits import declare
 
@@ -94,9 +94,9 @@ class BayesianGLMM(Learner):
 
     def _sample(self, X: Floats, labels: Ints, weight: Floats, codes: Ints | None) -> None:
         if codes is None:
-            # Weights that shrink 500 cases to the worth of two would leave the prior to speak for them.
-            lightest = min(1, *(np.bincount(labels, weight) / np.bincount(labels)))
-            X, labels, weight = _merge_equal_rows(X, labels, weight / lightest)
+            X, labels, weight = _merge_equal_rows(
+                X, labels, np.maximum(weight, scaled_weights(weight, labels))
+            )
         else:
             # Heavy rows would pass for a large family in which all agree, and inflate the variance.
             order = np.argsort(codes, kind="stable")
@@ -128,7 +128,7 @@ class BayesianGLMM(Learner):
 
         def loss(score: Floats) -> float:
             score = score + Sigmoid.with_mean(score, weight, np.average(y, weights=weight)).intercept
-            return weight @ (np.logaddexp(0, score) - y * score)
+            return float(weight @ (np.logaddexp(0, score) - y * score))
 
         least = loss((X - centre) @ plain[1:])
         return loss(self.mixture_.log_odds(X)) - least > max(2 * X.shape[1] + 5, 0.01 * least)

@@ -83,6 +83,13 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weight
 
 
+def scaled_weights(weight: Floats, y: Ints) -> Floats:
+    """The lighter class averages 1. At a mean of 1 over all rows, the 250 cases of a case-control sample
+    could weigh as much as one, and every penalty or least leaf size would drown them."""
+    counts = np.bincount(y[weight > 0])
+    return weight / (np.bincount(y, weight)[: len(counts)][counts > 0] / counts[counts > 0]).min()
+
+
 def checked_follow_up(status: Any, time: Any, horizon: Any) -> tuple[Ints, Floats, float]:
     status, time = np.asarray(status), np.asarray(time, float)
     if time.shape != status.shape or not np.isfinite(time).all():

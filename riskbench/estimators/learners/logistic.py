@@ -31,11 +31,11 @@ def newton_sums(X: Floats, y: Ints, weight: Floats, beta: Floats) -> NewtonSums:
         design = np.column_stack([np.ones(len(y[rows])), X[rows]])
         log_odds = design @ beta
         risk = expit(log_odds)
-        loss += weight[rows] @ (np.logaddexp(0, log_odds) - y[rows] * log_odds)
+        loss += float(weight[rows] @ (np.logaddexp(0, log_odds) - y[rows] * log_odds))
         gradient += (weight[rows] * (risk - y[rows])) @ design
         design *= np.sqrt(weight[rows] * risk * (1 - risk))[:, None]
         hessian += design.T @ design
-    return NewtonSums(float(loss), gradient, hessian)
+    return NewtonSums(loss, gradient, hessian)
 
 
 def newton_fit(

@@ -17,7 +17,7 @@ _MACHINE_SETTINGS = ("C", "kernel", "gamma", "degree")
 
 @declare(
     keeps_rows=True,
-    max_rows=20_000,
+    max_rows=10_000,
     space=lambda trial: {
         "C": trial.suggest_float("C", 1e-2, 1e2, log=True),
         "gamma": trial.suggest_float("gamma", 1e-3, 1, log=True),

@@ -43,7 +43,8 @@ class SeenLevels:
 
     def mask(self, table: Table) -> tuple[Table, dict[str, int]]:
         """The table with unseen categories made missing, and their number in each column."""
-        values, counts = table.values, {}
+        values = table.values
+        counts: dict[str, int] = {}
         for at, codes in self.absent.items():
             if (unseen := np.isin(values[:, at], codes)).any():
                 values = values if counts else values.copy()

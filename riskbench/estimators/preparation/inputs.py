@@ -31,9 +31,7 @@ class Inputs:
     def complete(self, patients: Patients) -> Completed:
         known = _completed.setdefault(patients, {})
         if self not in known:
-            table, new = _raw(patients, self.predictors, self.scores), {}
-            if table.columns != self.columns:
-                table, new = table.conform(self.columns)
+            table, new = _raw(patients, self.predictors, self.scores).conform(self.columns)
             table, unseen = self.seen.mask(table)
             remarks = {
                 f"a category of {name} that training did not have was taken as missing": count

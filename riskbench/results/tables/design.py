@@ -42,7 +42,7 @@ class Design:
         levels = {}
         for column, values in columns.items():
             codes = np.asarray(values.codes)
-            for code in np.unique(codes):
+            for code in sorted(np.unique(codes), key=lambda code: code < 0):
                 levels[f"{column}={values.categories[code] if code >= 0 else 'missing'}"] = (codes, int(code))
         return levels
 
