@@ -9,7 +9,7 @@ from riskbench.benchmarks.conformance.findings import Finding, run_checks
 from riskbench.benchmarks.conformance.learners import LEARNER_CHECKS, learner_subject
 from riskbench.benchmarks.conformance.scores import SCORE_CHECKS, score_subject
 from riskbench.estimators.loading import load_estimator
-from riskbench.results.scoring import is_score
+from riskbench.estimators.score import is_score
 
 __all__ = ["Finding", "assert_conforms", "check"]
 

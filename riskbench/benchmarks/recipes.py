@@ -16,7 +16,7 @@ from riskbench.errors import InputError, located, suggest
 from riskbench.estimators.loading import load_estimator
 from riskbench.estimators.published import Published
 from riskbench.estimators.recipe import Recipe, ScoreRecipe, Tuning
-from riskbench.estimators.score import Score
+from riskbench.estimators.score import is_score
 from riskbench.results.tables.schema import TRUTH
 
 _SCORE_KEYS = ("columns", "constants", "recode")
@@ -78,12 +78,12 @@ def _load(label: str, settings: EstimatorSettings, folder: Path) -> Entrant:
     estimator = load_estimator(use, folder)
     kind = estimator if isinstance(estimator, type) else type(estimator)
     name = use if isinstance(use, str) else f"{kind.__module__}:{kind.__qualname__}"
-    is_score = issubclass(kind, Score)
-    for key in _LEARNER_KEYS if is_score else _SCORE_KEYS:
+    is_published = is_score(estimator)
+    for key in _LEARNER_KEYS if is_published else _SCORE_KEYS:
         if getattr(settings, key):
-            what = "a score, which fits nothing" if is_score else "a learner, not a published score"
+            what = "a score, which fits nothing" if is_published else "a learner, not a published score"
             raise InputError(f"`{key}` does not apply: {name} is {what}.")
-    if not is_score:
+    if not is_published:
         return Entrant(settings, name, _learner_template(label, name, estimator, settings))
     _require_known(settings.params, estimator, "params")
     try:
@@ -172,7 +172,7 @@ def recipes_for(entrant: Entrant, cohort: Cohort, validation: Validation) -> lis
         raise InputError(
             'A learner must be fitted, which `scheme = "fixed"` rules out. Limit it with `datasets`.'
         )
-    if np.ndim(cohort.outcome.horizon):
+    if isinstance(cohort.outcome.horizon, np.ndarray):
         raise InputError(
             'A learner predicts at one horizon, but `follow_up = "potential"` gives each patient her own. '
             "Limit it with `datasets`."

@@ -5,6 +5,7 @@ cell as it ends, so a crash or a hang costs that cell alone. Importing this modu
 be started while the suite is still being read.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -13,7 +14,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -96,13 +97,14 @@ def serve() -> None:
     os.dup2(2, 1)  # what a plugin prints must not land among the replies
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
 
+    gc.disable()  # importing makes many objects and no garbage
     import joblib
 
     from riskbench.benchmarks.tasks import run_task
 
-    @lru_cache(maxsize=1)
-    def load(path: Path):  # type: ignore[no-untyped-def]
-        return joblib.load(path, mmap_mode="r")
+    gc.freeze()
+    gc.enable()
+    load = lru_cache(maxsize=1)(partial(joblib.load, mmap_mode="r"))
 
     def reply(message: object) -> None:
         pickle.dump(message, replies, protocol=5)

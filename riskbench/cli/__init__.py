@@ -1,15 +1,19 @@
 """The command line: parse, call the library, print. Late imports keep --help quick."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
 
-import typer
+import typer.core
 
 from riskbench import __version__
 from riskbench.cli import data, federate, models, plugin, runs
 from riskbench.cli.output import complain
 from riskbench.errors import InputError, RunError
+
+# Help is plain text, but Typer would escape its brackets for Rich all the same.
+typer.core.HAS_RICH = False
 
 app = typer.Typer(
     help="Does a learned model beat the clinical risk score in use, on your patients?",
@@ -52,6 +56,7 @@ def _options(
 def main() -> None:
     # A cluster's scheduler ends a job with SIGTERM, which deserves the same clean stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(50_000)  # importing the libraries makes many objects and no garbage
     try:
         app(prog_name="riskbench")
     except (InputError, RunError) as error:

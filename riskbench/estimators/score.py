@@ -41,3 +41,7 @@ class Score(ABC):
     def describe(self) -> str:
         """What is predicted, to be shown beside the cohort's event."""
         return type(self).__name__
+
+
+def is_score(estimator: Any) -> bool:
+    return issubclass(estimator if isinstance(estimator, type) else type(estimator), Score)

@@ -18,11 +18,10 @@ from riskbench.datasets.readers.cells import StrayCellError
 from riskbench.datasets.spec import DatasetSpec, Label
 from riskbench.datasets.table import Table
 from riskbench.errors import InputError
-from riskbench.estimators.clinical.settings import read_settings
 from riskbench.estimators.loading import load_estimator
 from riskbench.estimators.published import Published
 from riskbench.estimators.registry import ESTIMATORS
-from riskbench.estimators.score import Risks, Score
+from riskbench.estimators.score import Risks, is_score
 from riskbench.results.files import inert
 from riskbench.schema import Settings
 
@@ -34,16 +33,16 @@ _ROWS_AT_ONCE = 100_000
 class Wiring(Settings):
     """As in a suite's estimator table."""
 
-    columns: dict[str, str] = {}  # noqa: RUF012
-    constants: dict[str, Label] = {}  # noqa: RUF012
-    recode: dict[str, dict[str, Label]] = {}  # noqa: RUF012
+    columns: dict[str, str] = {}
+    constants: dict[str, Label] = {}
+    recode: dict[str, dict[str, Label]] = {}
 
 
 def score_file(model: str, file: Path, settings: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
     """The file's rows with their risks, and remarks for the user."""
     reading = {key: value for key, value in settings.items() if key in _FILE_KEYS | _CELL_KEYS}
     own = {key: value for key, value in settings.items() if key not in reading}
-    spec = read_settings(DatasetSpec, model, reading)
+    spec = DatasetSpec.checked(reading)
     score = _score_named(model)
     if score is None:
         rows, risks, remarks = _by_export(Path(model).expanduser(), file, spec, own)
@@ -77,10 +76,6 @@ def _score_named(model: str) -> Any:
     raise InputError(f"{model} is a learner, which must be fitted. Name a folder from `riskbench export`.")
 
 
-def is_score(estimator: Any) -> bool:
-    return issubclass(estimator if isinstance(estimator, type) else type(estimator), Score)
-
-
 def publish(name: str, score: Any, settings: dict[str, Any]) -> Published:
     """`settings` holds the score's `params` beside `columns`, `constants` and `recode`."""
     wiring = {key: value for key, value in settings.items() if key in Wiring.model_fields}
@@ -89,7 +84,7 @@ def publish(name: str, score: Any, settings: dict[str, Any]) -> Published:
         made = score(**params) if params or isinstance(score, type) else score
     except TypeError as error:
         raise InputError(f"The score {name!r} can't be made from these settings: {error}") from error
-    return Published(name, made, **dict(read_settings(Wiring, name, wiring)))
+    return Published(name, made, **dict(Wiring.checked(wiring)))
 
 
 def _by_export(
@@ -97,7 +92,7 @@ def _by_export(
 ) -> tuple[pd.DataFrame, Risks, list[str]]:
     from riskbench.results.exports.folder import read_export
 
-    wiring = read_settings(Wiring, str(folder), {"columns": others.pop("columns", {})})
+    wiring = Wiring.checked({"columns": others.pop("columns", {})})
     if others:
         raise InputError(
             f"An exported model is fixed, so it takes no {next(iter(others))!r}. "

@@ -26,6 +26,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from riskbench.datasets.source import Source
 from riskbench.errors import InputError, suggest
 from riskbench.limits import MAX_ROWS
+from riskbench.plugins import loading
 from riskbench.seeds import derive_seed
 from riskbench.simulate import SIMULATORS, VARIANTS
 from riskbench.simulate.masking import Masks, Mechanism, mask
@@ -56,7 +57,8 @@ def simulate(name: str, params: Mapping[str, Any] | None = None, seed: int = 0) 
         given["null"] = True
 
     rng = np.random.default_rng(derive_seed(seed, "simulate", family_name))
-    source = family(rng, **given)
+    with loading(f"The simulator {family_name!r}"):
+        source = family(rng, **given)
     if not (isinstance(source, Source) and "true_risk" in source.frame and "outcome" in source.settings):
         raise InputError(
             f"The simulator {family_name!r} must return a Source with a `true_risk` column "
