@@ -1,15 +1,15 @@
 """The ensemble penalised logistic regression (EPLR) of Liu et al. 2024."""
 
 from importlib.util import find_spec
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Bools, Floats, Ints
 from riskbench.errors import InputError
+from riskbench.estimators.constraints import POSITIVE, SHARE, Interval, StrOptions
 from riskbench.estimators.enet.path import Bag, Judges, best_on_path, glmnet_path, largest_penalty, make_bag
 from riskbench.estimators.enet.risk_scale import fit_risk_scale
 from riskbench.estimators.learners.base import Learner
@@ -39,11 +39,11 @@ class BaggedElasticNet(Learner):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_estimators": [Interval(Integral, 1, 10_000, closed="both")],
-        "l1_ratio": [Interval(Real, 0, 1, closed="both")],
-        "alpha": [Interval(Real, 0, None, closed="neither"), None],
+        "l1_ratio": [SHARE],
+        "alpha": [POSITIVE, None],
         "max_samples": [Interval(Integral, 2, None, closed="left")],
         "solver": [StrOptions({"descent", "glmnet"})],
-        "tol": [Interval(Real, 0, None, closed="neither")],
+        "tol": [POSITIVE],
         "random_state": ["random_state"],
     }
 

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_consistent_length
-from sklearn.utils._param_validation import InvalidParameterError, StrOptions
 
 from riskbench.arrays import Floats
 from riskbench.datasets.table import Table
 from riskbench.errors import InputError, suggest
+from riskbench.estimators.constraints import InvalidParameterError, StrOptions
 from riskbench.estimators.federation.raw import RawLearner
 from riskbench.estimators.federation.regression import Regression, learn_regression
 from riskbench.estimators.federation.sites import LocalSites, Sites

@@ -1,18 +1,18 @@
 """Bayesian logistic regression with a random intercept for each group."""
 
 import warnings
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from riskbench.arrays import Bools, Floats, Ints
 from riskbench.errors import InputError
 from riskbench.estimators.calibration import Sigmoid
+from riskbench.estimators.constraints import NOT_NEGATIVE, POSITIVE, Interval
 from riskbench.estimators.glmm.approximation import approximate
 from riskbench.estimators.glmm.posterior import Problem
 from riskbench.estimators.glmm.sampler import MAX_R_HAT, sample
@@ -24,7 +24,7 @@ MAX_COLUMNS = 1_000
 _LEAST_GROUPED_SHARE = 0.1
 _MAX_PREDICTIVE_DRAWS = 800
 _OWN_GROUP = "Fitted without random intercepts: a predictor seems to hold outcomes from the row's own group."
-_POSITIVE = [Interval(Real, 0, None, closed="neither")]
+_POSITIVE = [POSITIVE]
 
 
 def _space(trial: Any) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class BayesianGLMM(Learner):
         "variance_scale": _POSITIVE,
         "n_chains": [Interval(Integral, 1, 64, closed="both")],
         "n_draws": [Interval(Integral, 10, 100_000, closed="both")],
-        "min_ess": [Interval(Real, 0, None, closed="left")],
+        "min_ess": [NOT_NEGATIVE],
         "random_state": ["random_state"],
     }
 

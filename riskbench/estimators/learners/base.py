@@ -1,20 +1,16 @@
 """What our learners share: scikit-learn's contract, around one method that gives risks."""
 
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riskbench.arrays import Floats, Ints
 from riskbench.errors import InputError
-
-NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 
 
 class Learner(ClassifierMixin, BaseEstimator):

@@ -1,15 +1,15 @@
 """XGBoost, with defaults for clinical tables."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import xgboost
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from riskbench.arrays import Floats
-from riskbench.estimators.learners.base import NOT_NEGATIVE, Learner
+from riskbench.estimators.constraints import COUNT, NOT_NEGATIVE, POSITIVE, Interval
+from riskbench.estimators.learners.base import Learner
 from riskbench.estimators.traits import declare
 
 
@@ -28,10 +28,10 @@ class XGBoost(Learner):
     """Shallow trees and a low learning rate: the library's own defaults overfit a few thousand rows."""
 
     _parameter_constraints: ClassVar = {
-        **{name: [Interval(Integral, 1, None, closed="left")] for name in ("n_estimators", "max_depth")},
+        **{name: [COUNT] for name in ("n_estimators", "max_depth")},
         **{name: [Interval(Real, 0, 1, closed="right")] for name in ("subsample", "colsample_bytree")},
-        **dict.fromkeys(("min_child_weight", "gamma", "reg_alpha", "reg_lambda"), NOT_NEGATIVE),
-        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        **{name: [NOT_NEGATIVE] for name in ("min_child_weight", "gamma", "reg_alpha", "reg_lambda")},
+        "learning_rate": [POSITIVE],
         "random_state": ["random_state"],
     }
 

@@ -1,14 +1,14 @@
 """Cox regression, with one model for each cause when there are competing events."""
 
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csc_array
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Bools, Floats, Ints
+from riskbench.estimators.constraints import COUNT, Interval, StrOptions
 from riskbench.estimators.learners.base import Learner, checked_follow_up, checked_weights
 from riskbench.estimators.learners.logistic import NewtonSums, newton_fit
 from riskbench.estimators.traits import declare
@@ -103,7 +103,7 @@ class Cox(Learner):
     _parameter_constraints: ClassVar = {
         "C": [Interval(Real, 0, None, closed="right")],
         "ties": [StrOptions({"efron", "breslow"})],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "max_iter": [COUNT],
     }
 
     def __init__(self, C: float = 100.0, ties: str = "efron", max_iter: int = 100) -> None:

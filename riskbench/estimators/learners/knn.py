@@ -1,14 +1,13 @@
 """Nearest neighbours."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state, gen_batches
-from sklearn.utils._param_validation import Interval
 
 from riskbench.arrays import Floats
+from riskbench.estimators.constraints import COUNT, NOT_NEGATIVE
 from riskbench.estimators.learners.base import Learner
 from riskbench.estimators.traits import declare
 
@@ -25,8 +24,8 @@ class KNN(Learner):
     """
 
     _parameter_constraints: ClassVar = {
-        "n_neighbors": [Interval(Integral, 1, None, closed="left"), None],
-        "prior": [Interval(Real, 0, None, closed="left")],
+        "n_neighbors": [COUNT, None],
+        "prior": [NOT_NEGATIVE],
         "random_state": ["random_state"],
     }
 

@@ -7,7 +7,8 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from riskbench.arrays import Floats
-from riskbench.estimators.learners.base import NOT_NEGATIVE, Learner, weighted_moments
+from riskbench.estimators.constraints import NOT_NEGATIVE
+from riskbench.estimators.learners.base import Learner, weighted_moments
 from riskbench.estimators.traits import declare
 
 
@@ -19,7 +20,7 @@ class Linear(Learner):
     intercept is the one at which the mean risk equals the prevalence.
     """
 
-    _parameter_constraints: ClassVar = {"alpha": NOT_NEGATIVE}
+    _parameter_constraints: ClassVar = {"alpha": [NOT_NEGATIVE]}
 
     def __init__(self, alpha: float = 0.0) -> None:
         self.alpha = alpha

@@ -1,14 +1,14 @@
 """Logistic regression by Newton's method, written as sums and an update so that sites can share a fit."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils._param_validation import Interval
 
 from riskbench.arrays import Floats, Ints
+from riskbench.estimators.constraints import COUNT, Interval
 from riskbench.estimators.learners.base import Learner
 from riskbench.estimators.traits import declare
 
@@ -83,7 +83,7 @@ class Logistic(LinearLogOdds):
 
     _parameter_constraints: ClassVar = {
         "C": [Interval(Real, 0, None, closed="right")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "max_iter": [COUNT],
     }
 
     def __init__(self, C: float = 10.0, max_iter: int = 100) -> None:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
-from sklearn.utils._param_validation import Interval, StrOptions
-
 from riskbench.arrays import Floats
 from riskbench.datasets.table import Table
+from riskbench.estimators.constraints import NOT_NEGATIVE, Interval, StrOptions
 from riskbench.estimators.federation.raw import RawLearner
 from riskbench.estimators.federation.sites import LocalSites
 from riskbench.estimators.network.graph import named_parents
@@ -39,7 +38,7 @@ class BayesNet(RawLearner):
         "equivalent_sample_size": [Interval(Real, 1e-9, None, closed="left"), None],
         "significance": [Interval(Real, 0, 1, closed="neither")],
         "max_iter": [Interval(Integral, 1, 10_000, closed="both")],
-        "tol": [Interval(Real, 0, None, closed="left")],
+        "tol": [NOT_NEGATIVE],
     }
 
     def __init__(

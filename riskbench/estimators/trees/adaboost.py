@@ -1,15 +1,14 @@
 """Freund and Schapire's AdaBoost, read as an additive logistic model."""
 
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Floats, Ints
+from riskbench.estimators.constraints import POSITIVE, StrOptions
 from riskbench.estimators.traits import declare
 from riskbench.estimators.trees.ensemble import TreeEnsemble
 from riskbench.estimators.trees.machine import entry_point
@@ -41,7 +40,7 @@ class AdaBoost(TreeEnsemble):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **TreeEnsemble._parameter_constraints,
-        "learning_rate": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
+        "learning_rate": [POSITIVE, StrOptions({"auto"})],
         "fit_intercept": ["boolean"],
     }
 

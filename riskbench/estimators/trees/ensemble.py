@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from riskbench.arrays import Floats, Ints
 from riskbench.errors import InputError
+from riskbench.estimators.constraints import COUNT, FRACTION, Interval, StrOptions
 from riskbench.estimators.learners.base import Learner
 from riskbench.estimators.trees.bins import rank_into_bins, single_precision
 from riskbench.estimators.trees.split import MOST_ROWS, new_search
@@ -23,8 +23,6 @@ from riskbench.estimators.trees.tree import (
     new_travellers,
 )
 
-COUNT = Interval(Integral, 1, None, closed="left")
-FRACTION = Interval(RealNotInt, 0, 1, closed="right")
 # A kernel can't be interrupted, so it returns after about this many rows × columns × trees.
 _BATCH_WORK = 20_000_000
 _BATCH_NODES = 32_768

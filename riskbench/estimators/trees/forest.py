@@ -5,13 +5,13 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from riskbench.arrays import Floats, Ints
 from riskbench.errors import InputError
+from riskbench.estimators.constraints import COUNT, FRACTION, Interval, StrOptions
 from riskbench.estimators.traits import declare
 from riskbench.estimators.trees.draws import alias_table, draw_rows
-from riskbench.estimators.trees.ensemble import COUNT, FRACTION, TreeEnsemble
+from riskbench.estimators.trees.ensemble import TreeEnsemble
 from riskbench.estimators.trees.machine import at, entry_point
 from riskbench.estimators.trees.split import MOST_ROWS, WEIGHT_UNITS, entry_of
 from riskbench.estimators.trees.tree import Grower, grow_tree
