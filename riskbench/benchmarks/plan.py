@@ -15,6 +15,7 @@ from riskbench.datasets.audit import audit
 from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.source import Source
 from riskbench.errors import InputError, located, suggest
+from riskbench.estimators.calibration import CALIBRATIONS
 from riskbench.estimators.published import Published
 from riskbench.estimators.recipe import Recipe, ScoreRecipe
 from riskbench.limits import MAX_SUITE_FITS
@@ -138,7 +139,7 @@ def _plan_dataset(
         PlannedModel(entrant, recipe, *model_keys(recipe, hashes[0], hashes[1:], validation, plan.suite.seed))
         for entrant, recipe in recipes
     ]
-    scores = {score.label: score for _, recipe in recipes for score in _scores(recipe)}
+    scores = {score.label: score for _, recipe in recipes for score in recipe.scores}
     planned = [
         PlannedCohort(_with_scores(each, list(scores.values())), own, digest.of(each.predictors))
         for (each, own), digest in zip(cohorts, hashes, strict=True)
@@ -169,10 +170,13 @@ def _design(
     fewest = fewest_of_a_class(cohort, design)
     for recipe in learners:
         splits_again = (
-            recipe.rebalance != "none" or recipe.tune or recipe.calibrate in ("sigmoid", "isotonic")
+            recipe.rebalance != "none"
+            or recipe.tune
+            or recipe.calibrate in CALIBRATIONS
+            or (recipe.calibrate == "auto" and recipe.traits.overconfident)
         )
         if fewest < (needed := _FEWEST_TO_SPLIT_AGAIN if splits_again else 1):
-            remedy = ' Or set `rebalance = "none"`, without tuning or recalibration.' if splits_again else ""
+            remedy = ' Or set `rebalance` and `calibrate` to "none", without tuning.' if splits_again else ""
             raise InputError(
                 f"One training set has only {fewest} cases or controls; {recipe.label} needs {needed}."
                 + remedy
@@ -185,9 +189,7 @@ def _design(
 
 
 def _check_comparable(external: Cohort, development: Cohort, recipes: list[Recipe | ScoreRecipe]) -> None:
-    fitted = [
-        each for each in recipes if isinstance(each, Recipe) or each.calibrate in ("sigmoid", "isotonic")
-    ]
+    fitted = [each for each in recipes if isinstance(each, Recipe) or each.calibrate in CALIBRATIONS]
     ours, theirs = development.patients.horizon_years, external.patients.horizon_years
     if (
         fitted
@@ -201,16 +203,10 @@ def _check_comparable(external: Cohort, development: Cohort, recipes: list[Recip
         )
     table = development.patients.table
     for recipe in recipes:
-        own = (
-            recipe.predictors
-            if isinstance(recipe, Recipe)
-            else columns_used(recipe, development) * bool(recipe.imputations)
-        )
-        external.patients.table.conform(table.select(own).columns)
-
-
-def _scores(recipe: Recipe | ScoreRecipe) -> tuple[Published, ...]:
-    return recipe.scores if isinstance(recipe, Recipe) else (recipe.published,)
+        if isinstance(recipe, Recipe):
+            external.patients.table.conform(table.select(recipe.predictors).columns)
+        elif recipe.imputations:
+            external.patients.table.conform(table.select(columns_used(recipe, development)).columns)
 
 
 def _with_scores(cohort: Cohort, scores: list[Published]) -> Cohort:

@@ -13,6 +13,7 @@ from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.readers.layout import check_size
 from riskbench.datasets.table import Table
 from riskbench.errors import InputError, located, suggest
+from riskbench.estimators.calibration import CALIBRATIONS
 from riskbench.estimators.loading import load_estimator
 from riskbench.estimators.published import Published
 from riskbench.estimators.recipe import Recipe, ScoreRecipe, Tuning
@@ -40,11 +41,8 @@ class Entrant:
 
     def columns(self) -> set[str]:
         """What it may read beyond a dataset's default predictors."""
-        scores = (
-            (self.template.published,) if isinstance(self.template, ScoreRecipe) else self.template.scores
-        )
         own = {*(self.settings.predictors or ()), *self.settings.splines}
-        return own.union(*(score.sources.values() for score in scores))
+        return own.union(*(score.sources.values() for score in self.template.scores))
 
 
 def load_entrants(suite: Suite, folder: Path) -> list[Entrant]:
@@ -164,7 +162,7 @@ def recipes_for(entrant: Entrant, cohort: Cohort, validation: Validation) -> lis
     """One for each rebalancing."""
     template, settings, table = entrant.template, entrant.settings, cohort.patients.table
     if isinstance(template, ScoreRecipe):
-        if validation.scheme == "fixed" and template.calibrate in ("sigmoid", "isotonic"):
+        if validation.scheme == "fixed" and template.calibrate in CALIBRATIONS:
             raise InputError('Recalibrating is fitting, which `scheme = "fixed"` rules out. Use "cv".')
         imputed = validation.impute == "multiple" and template.published.columns_in(table)
         return [replace(template, imputations=validation.imputations if imputed else 0)]
@@ -226,7 +224,7 @@ def _check_columns(predictors: tuple[str, ...], template: Recipe, table: Table) 
 def _check_federation(cohort: Cohort, validation: Validation, calibrate: str) -> None:
     if cohort.site is None or len(np.unique(cohort.site)) < 2:
         raise InputError("`federate` needs a `site` column with at least two sites.")
-    if validation.impute in ("multiple", "unknown") or calibrate in ("sigmoid", "isotonic"):
+    if validation.impute in ("multiple", "unknown") or calibrate in CALIBRATIONS:
         raise InputError(
             'Only `impute = "simple"` works from sums, with no recalibration. Change that, or `federate`.'
         )

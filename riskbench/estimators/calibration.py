@@ -12,6 +12,7 @@ from riskbench.estimators.learners.logistic import newton_fit, newton_sums
 
 LEARNED_BOUND = 1e-6
 """A learned map sees risks no nearer to 0 or 1, or the few that are exactly 0 would decide its slope."""
+_LEAST_SLOPE = 0.01  # for each standard deviation of the score
 
 
 class Calibration(Protocol):
@@ -31,12 +32,19 @@ class Sigmoid:
         return expit(self.intercept + self.slope * score)
 
     @classmethod
-    def fit(cls, score: Floats, case: np.ndarray, weight: Floats) -> "Sigmoid":
-        """Logistic regression on the score. A faint ridge keeps the slope finite if it separates."""
+    def fit(cls, score: Floats, case: np.ndarray, weight: Floats, steepest: float = np.inf) -> "Sigmoid":
+        """Logistic regression on the score. A faint ridge keeps the slope finite if it separates.
+
+        The slope stays positive: a chance result on a few rows must not turn a model's ranking over.
+        """
         centre, spread = score.mean(), score.std() or 1.0
         X, weight = ((score - centre) / spread)[:, None], weight / weight.mean()
         intercept, slope = newton_fit(lambda beta: newton_sums(X, case, weight, beta), 1, C=100)
-        return cls(float(intercept - slope * centre / spread), float(slope / spread))
+        if _LEAST_SLOPE <= slope <= steepest * spread:
+            return cls(float(intercept - slope * centre / spread), float(slope / spread))
+        slope = min(max(slope, _LEAST_SLOPE) / spread, steepest)
+        offset = cls.with_mean(slope * (score - centre), weight, np.average(case, weights=weight)).intercept
+        return cls(float(offset - slope * centre), float(slope))
 
     @classmethod
     def with_mean(cls, score: Floats, weight: Floats, target: float) -> "Sigmoid":
@@ -57,10 +65,13 @@ class Isotonic:
     def fit(cls, score: Floats, case: np.ndarray, weight: Floats) -> "Isotonic":
         from sklearn.isotonic import IsotonicRegression
 
-        steps = IsotonicRegression().fit(score, case.astype(float), weight)
-        # An end step without cases is no proof of a risk of zero.
-        margin = 0.5 * min(np.average(case, weights=weight), 1 / len(score))
-        return cls(steps.X_thresholds_, np.clip(steps.y_thresholds_, margin, 1 - margin))
+        # An end step of one class is no proof of a risk of 0 or 1, so each gets half a row of the other.
+        steps = IsotonicRegression().fit(
+            np.append(score, [score.min(), score.max()]),
+            np.append(case, [1.0, 0.0]),
+            np.append(weight, [weight[case].mean() / 2, weight[~case].mean() / 2]),
+        )
+        return cls(steps.X_thresholds_, steps.y_thresholds_)
 
 
 CALIBRATIONS: dict[str, type[Sigmoid] | type[Isotonic]] = {"sigmoid": Sigmoid, "isotonic": Isotonic}

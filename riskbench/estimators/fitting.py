@@ -8,7 +8,8 @@ import numpy as np
 from riskbench.arrays import Floats
 from riskbench.estimators.calibration import CALIBRATIONS, LEARNED_BOUND, Sigmoid, log_odds
 from riskbench.estimators.learning import fit_learner
-from riskbench.estimators.model import Model, ScoreModel
+from riskbench.estimators.mending import mending, needs_mending
+from riskbench.estimators.model import LearnedModel, Model, ScoreModel
 from riskbench.estimators.preparation.inputs import learn_inputs
 from riskbench.estimators.preparation.rebalance import RANDOM
 from riskbench.estimators.recipe import Recipe, ScoreRecipe
@@ -39,24 +40,24 @@ def fit(recipe: Recipe | ScoreRecipe, training: Training) -> Model:
         k = training.inner_folds(_CALIBRATION_FOLDS)
         folds = [_held_out_risks(recipe, training, k, number) for number in range(k)]
         _recalibrate(model, recipe.calibrate, folds)
-    elif recipe.calibrate == "auto" and (recipe.rebalance != "none" or model.prior_shift):
-        model.calibration = offset = _offset(recipe, training, shift, model.prior_shift)
-        model.diagnostics["offset"] = offset.intercept
+    elif recipe.calibrate == "auto" and needs_mending(recipe, model):
+        model.calibration = curve = _automatic(recipe, training, model, shift)
+        model.diagnostics["offset"] = curve.intercept
+        if recipe.traits.overconfident:
+            model.diagnostics["flattening"] = curve.slope
     return model
 
 
-def _offset(recipe: Recipe, training: Training, shift: float, prior_shift: float) -> Sigmoid:
-    """What undoes rebalancing, which moved the log-odds by `shift`, and what the prior shift left undone."""
-    is_exact = recipe.traits.exact_shift and recipe.rebalance in ("none", *RANDOM)
-    if is_exact or abs(shift) + abs(prior_shift) < _SLIGHT_SHIFT:
+def _automatic(recipe: Recipe, training: Training, model: LearnedModel, shift: float) -> Sigmoid:
+    """Mends the model by the cheapest rows that will do. Rebalancing moved its log-odds by `shift`."""
+    if abs(shift) + abs(model.prior_shift) < _SLIGHT_SHIFT and not recipe.traits.overconfident:
         return Sigmoid(-shift)
-    risk, outcome = _held_out_risks(recipe, training, training.inner_folds(_CALIBRATION_FOLDS), 0)
-    # Each class counts as in the whole training set, however the inner split happened to fall.
-    prevalence, weight = training.cohort.outcome.prevalence, outcome.total_weight
-    share = np.where(
-        outcome.case, prevalence / outcome.prevalence, (1 - prevalence) / (1 - outcome.prevalence)
-    )
-    return Sigmoid.with_mean(log_odds(risk), weight * share, prevalence)
+    if recipe.traits.exact_shift and recipe.rebalance in ("none", *RANDOM):
+        # -shift is exact only in a large sample, which undersampling seldom leaves.
+        risk, outcome = model.risk(training.cohort.patients).value, training.cohort.outcome
+    else:
+        risk, outcome = _held_out_risks(recipe, training, training.inner_folds(_CALIBRATION_FOLDS), 0)
+    return mending(recipe, risk, outcome, training.cohort.outcome.prevalence)
 
 
 def _held_out_risks(recipe: Recipe, training: Training, k: int, number: int) -> tuple[Floats, Outcome]:

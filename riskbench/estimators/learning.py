@@ -7,7 +7,6 @@ import numpy as np
 from sklearn import config_context
 
 from riskbench.arrays import Floats, Ints
-from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.table import Table
 from riskbench.estimators.learners.base import scaled_weights
 from riskbench.estimators.model import LearnedModel, Member
@@ -33,7 +32,7 @@ def fit_learner(recipe: Recipe, training: Training) -> LearnedModel:
         if model.prior_shift:
             sample = replace(sample, weight=sample.weight * np.exp(-model.prior_shift * sample.y))
         seed = derive_seed(training.seed, recipe.label, number)
-        member = _fit_member(recipe, training.cohort, sample, _encoder(recipe, training, table), seed)
+        member = _fit_member(recipe, training, sample, _encoder(recipe, training, table), seed)
         model.members.append(member)
         model.diagnostics |= sample.diagnostics
     own = [getattr(member.learner, "diagnostics_", {}) for member in model.members]
@@ -74,8 +73,9 @@ def _sample(recipe: Recipe, training: Training, table: Table, imputation: int) -
         return real
     seed = derive_seed(training.seed, recipe.rebalance, imputation)
     trace = cohort.group is not None or cohort.site is not None or bool(np.ptp(real.weight))
+    trace |= "units" in recipe.asks_for
     return training.shared(
-        (recipe.rebalance, table), lambda: rebalance(real, recipe.rebalance, seed, trace=trace)
+        (recipe.rebalance, table, trace), lambda: rebalance(real, recipe.rebalance, seed, trace=trace)
     )
 
 
@@ -89,8 +89,10 @@ def _encoder(recipe: Recipe, training: Training, table: Table) -> Encoder | None
     )
 
 
-def _fit_member(recipe: Recipe, cohort: Cohort, sample: Sample, encoder: Encoder | None, seed: int) -> Member:
-    table, y, origin = sample.table, sample.y, sample.origin
+def _fit_member(
+    recipe: Recipe, training: Training, sample: Sample, encoder: Encoder | None, seed: int
+) -> Member:
+    cohort, table, y, origin = training.cohort, sample.table, sample.y, sample.origin
     weight = scaled_weights(sample.weight, y) if np.ptp(sample.weight) else None
     if weight is not None and "sample_weight" not in recipe.asks_for:
         rows = _weighted_resample(weight, y, np.random.default_rng(seed))
@@ -100,6 +102,7 @@ def _fit_member(recipe: Recipe, cohort: Cohort, sample: Sample, encoder: Encoder
     offered: dict[str, Any] = {
         "sample_weight": weight,
         "groups": None if cohort.group is None else cohort.group[origin],
+        "units": origin if training.units is None else training.units[origin],
         "sites": None if cohort.site is None else cohort.site[origin],
         "feature_names": list(table.positions) if encoder is None else encoder.names,
         "time": None if outcome.time is None else outcome.time[origin] * years,

@@ -80,3 +80,7 @@ class ScoreRecipe:
     imputations: int = 0
     calibrate: Calibrate = "none"
     rebalance: str = "none"
+
+    @property
+    def scores(self) -> tuple[Published, ...]:
+        return (self.published,)

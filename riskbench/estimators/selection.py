@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from riskbench.estimators.calibration import LEARNED_BOUND, Sigmoid, log_odds
+from riskbench.estimators.calibration import LEARNED_BOUND, log_odds
 from riskbench.estimators.learning import fit_learner
+from riskbench.estimators.mending import mending, needs_mending
 from riskbench.estimators.recipe import Recipe, Tuning
 from riskbench.estimators.training import Training
 from riskbench.metrics.auc import auc
@@ -82,8 +83,8 @@ def _loss(recipe: Recipe, training: Training, k: int, number: int, metric: str) 
     risk, outcome = model.risk(held.patients).value, held.outcome
     if metric == "auc":
         return -auc(outcome.case, risk, outcome.total_weight)
+    if needs_mending(recipe, model):
+        # The final model is mended too; without that the search would only fight the inflated risks.
+        risk = mending(recipe, risk, outcome, outcome.prevalence)(log_odds(risk))
     score = log_odds(risk, LEARNED_BOUND)
-    if recipe.rebalance != "none" or model.prior_shift:
-        # The final model gets an offset too; without it the search would only fight the inflated risks.
-        score = score + Sigmoid.with_mean(score, outcome.total_weight, outcome.prevalence).intercept
     return float(np.average(np.logaddexp(0, score) - outcome.case * score, weights=outcome.total_weight))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,8 +31,8 @@ class Training:
     def forget(self) -> None:
         self._memo.clear()
 
-    @property
-    def _units(self) -> Ints | None:
+    @cached_property
+    def units(self) -> Ints | None:
         """What an inner split keeps whole: groups, or else a bootstrap sample's copies of one row."""
         if self.cohort.group is None and (np.diff(self.cohort.row) == 0).any():
             return self.cohort.row
@@ -39,7 +40,7 @@ class Training:
 
     def inner_folds(self, wanted: int) -> int:
         """`wanted`, or fewer where cases are scarce."""
-        most = self.shared("most folds", lambda: most_folds(strata_of(self.cohort.outcome), self._units))
+        most = self.shared("most folds", lambda: most_folds(strata_of(self.cohort.outcome), self.units))
         if most < 2:
             raise InputError("The training rows can't be split again: that needs two cases and two controls.")
         return min(wanted, most)
@@ -49,7 +50,7 @@ class Training:
 
         def deal() -> Ints:
             rng = np.random.default_rng(derive_seed(self.seed, "inner", k))
-            return assign_folds(strata_of(self.cohort.outcome), self._units, k, rng)
+            return assign_folds(strata_of(self.cohort.outcome), self.units, k, rng)
 
         def split() -> tuple[Training, Cohort]:
             held = self.shared(("folds", k), deal) == number

@@ -20,6 +20,8 @@ class Traits:
     """`coef_` and `intercept_` describe the model, and go to coefficients.csv."""
     exact_shift: bool = False
     """Resampling a class at random moves its log-odds by the log of the sampling ratio, and no more."""
+    overconfident: bool = False
+    """Its log-odds are often too extreme, so `calibrate = "auto"` flattens them as far as unseen rows ask."""
     keeps_rows: bool = False
     """The fitted model holds patient rows."""
     max_rows: int | None = None

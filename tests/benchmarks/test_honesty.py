@@ -64,6 +64,31 @@ def test_recalibration_mends_a_learner_with_inflated_risks(calibrate):
     assert cross_validated(suite).oe.item() == pytest.approx(1, abs=0.1)
 
 
+def test_a_few_cases_and_many_columns_leave_the_mean_risk_right():
+    noise = pd.DataFrame(np.random.default_rng(5).normal(size=(1000, 30))).add_prefix("x")
+    frame = clinic(1000, intercept=-4).join(noise)
+    suite = suite_for(frame, ["logistic", "lda", "qda"], folds=5, rebalance=["none", "undersample"])
+    measures = cross_validated(suite)
+    assert measures.oe.between(0.8, 1.25).all(), measures
+
+
+def test_qda_has_the_right_mean_risk_of_a_rare_cancer_death():
+    suite = suite_for(None, ["qda"]) | {"datasets": {"d": {"builtin": "flchain_cancer"}}}
+    assert cross_validated(suite).oe.item() == pytest.approx(1, abs=0.1)
+
+
+def test_an_svm_with_a_soft_margin_still_gives_risks():
+    soft = {"svm": {"params": {"C": 0.01, "gamma": 0.001}}}
+    measures = cross_validated(suite_for(clinic(600, intercept=-2), soft))
+    assert measures.oe.item() == pytest.approx(1, abs=0.1)
+    assert measures.auc.item() > 0.7
+
+
+def test_isotonic_recalibration_of_a_case_control_sample_promises_no_certain_event():
+    suite = suite_for(clinic(600, intercept=-2), dataset={"prevalence": 0.01}, calibrate="isotonic")
+    assert 0.8 < cross_validated(suite).oe.item() < 1.25
+
+
 def test_hundreds_of_noise_columns_and_few_cases_stay_at_chance():
     rng = np.random.default_rng(1)
     frame = pd.DataFrame(rng.normal(size=(1500, 200))).add_prefix("x").assign(dead=rng.random(1500) < 0.05)

@@ -1,5 +1,7 @@
 """What a fit is handed, what it chooses, and what it reports."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from riskbench.errors import InputError
+from riskbench.estimators.fitting import fit
+from riskbench.estimators.recipe import Recipe
 from riskbench.estimators.training import Training
 from tests.cohorts import clinic, cross_validated, fit_here, plan_for, suite_for
 
@@ -150,3 +154,30 @@ def test_a_scores_inputs_are_mapped_recoded_and_imputed():
     formula["recode"] = {"late": {"I": 0, "III": 1}}
     with pytest.raises(InputError, match="no code for 'II'"):
         log_odds()
+
+
+def test_recalibration_never_turns_a_ranking_over():
+    frame = clinic(600).assign(risk=lambda rows: expit((60 - rows.age) / 10))
+    measures = cross_validated(
+        suite_for(frame, {"column": {}, "updated": {"use": "column", "calibrate": "sigmoid"}})
+    )
+    assert measures.auc["updated"].item() == pytest.approx(measures.auc["column"].item())
+    assert measures.auc.max() < 0.3
+    assert measures.oe["updated"].item() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(("group", "rebalance"), [(None, "oversample"), (np.arange(600) // 4, "smote")])
+def test_a_learner_is_told_which_rows_stem_from_one_patient_or_group(group, rebalance):
+    class Spy:
+        def fit(self, X, y, units):
+            self.X, self.units = X, units
+
+        def predict_proba(self, X):
+            return np.full((len(X), 2), 0.5)
+
+    cohort = plan_for(suite_for(clinic())).datasets[0].cohort.take(np.arange(300).repeat(2))
+    recipe = Recipe("spy", Spy, predictors=cohort.predictors, rebalance=rebalance, calibrate="none")
+    spy = fit(recipe, Training(replace(cohort, group=group), seed=0)).members[0].learner
+    assert len(spy.units) > 600
+    assert len(set(spy.units)) == (300 if group is None else 150)
+    assert pd.Series(spy.units).groupby(list(spy.X.T)).nunique().max() == 1

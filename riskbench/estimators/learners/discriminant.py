@@ -1,13 +1,12 @@
 """Discriminant analysis. Unlike scikit-learn's it takes weights, which censored outcomes need."""
 
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.utils._param_validation import Interval
 
 from riskbench.arrays import Floats, Ints
+from riskbench.estimators.constraints import SHARE
 from riskbench.estimators.learners.base import Learner, weighted_moments
 from riskbench.estimators.learners.logistic import LinearLogOdds
 from riskbench.estimators.traits import declare
@@ -23,7 +22,7 @@ def _class_moments(X: Floats, y: Ints, weight: Floats) -> tuple[Floats, Floats, 
 class LDA(LinearLogOdds):
     """Linear discriminant analysis. `shrinkage` moves the covariance towards a multiple of the identity."""
 
-    _parameter_constraints: ClassVar = {"shrinkage": [Interval(Real, 0, 1, closed="both")]}
+    _parameter_constraints: ClassVar = {"shrinkage": [SHARE]}
 
     def __init__(self, shrinkage: float = 0.0) -> None:
         self.shrinkage = shrinkage
@@ -41,10 +40,11 @@ class LDA(LinearLogOdds):
 
 
 @declare(
+    overconfident=True,
     space=lambda trial: {
         "reg_param": trial.suggest_float("reg_param", 0.01, 1, log=True),
         "pooling": trial.suggest_float("pooling", 0, 1),
-    }
+    },
 )
 class QDA(Learner):
     """Quadratic discriminant analysis, regularised in Friedman's two ways.
@@ -54,8 +54,8 @@ class QDA(Learner):
     """
 
     _parameter_constraints: ClassVar = {
-        "reg_param": [Interval(Real, 0, 1, closed="both")],
-        "pooling": [Interval(Real, 0, 1, closed="both")],
+        "reg_param": [SHARE],
+        "pooling": [SHARE],
     }
 
     def __init__(self, reg_param: float = 0.05, pooling: float = 0.5) -> None:

@@ -24,8 +24,9 @@ _MACHINE_SETTINGS = ("C", "kernel", "gamma", "degree")
     },
 )
 class SVM(Learner):
-    """libsvm with Platt's scaling, learned on three inner folds that keep groups whole.
+    """The mean of three libsvm machines, each with Platt's scaling learned on the third that it did not see.
 
+    One scaling can't serve a machine fitted to all rows: with a small C, each has an intercept of its own.
     The classes get equal weight: otherwise the best margin for a rare outcome ignores the cases.
     """
 
@@ -47,19 +48,21 @@ class SVM(Learner):
         self.degree = degree
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Ints | None = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, units: Ints | None = None) -> Self:
+        """Rows that share a code in `units` stay in one fold: relatives, or copies of one patient."""
         X, y, weight = self._training_data(X, y, sample_weight)
-        if groups is not None and sample_weight is not None:
-            groups = np.asarray(groups)[np.asarray(sample_weight) > 0]
-        self.machine_ = self._machine(X, y, weight)
-        if (k := min(3, most_folds(y, groups))) < 2:
-            margin = self.machine_.decision_function(X)
+        if units is not None and sample_weight is not None:
+            units = np.asarray(units)[np.asarray(sample_weight) > 0]
+        if (k := min(3, most_folds(y, units))) < 2:
+            splits = [(np.ones(len(y), bool),) * 2]
         else:
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-            fold, margin = assign_folds(y, groups, k, rng), np.empty(len(y))
-            for held in (fold == number for number in range(k)):
-                margin[held] = self._machine(X[~held], y[~held], weight[~held]).decision_function(X[held])
-        self.link_ = Sigmoid.fit(margin, y, weight)
+            fold = assign_folds(y, units, k, rng)
+            splits = [(fold != number, fold == number) for number in range(k)]
+        self.machines_, self.links_ = [], []
+        for fitted, held in splits:
+            self.machines_.append(machine := self._machine(X[fitted], y[fitted], weight[fitted]))
+            self.links_.append(Sigmoid.fit(machine.decision_function(X[held]), y[held], weight[held]))
         return self
 
     def _machine(self, X: Floats, y: Ints, weight: Floats) -> SVC:
@@ -67,4 +70,5 @@ class SVM(Learner):
         return SVC(**{name: getattr(self, name) for name in _MACHINE_SETTINGS}).fit(X, y, balanced)
 
     def _risk(self, X: Floats) -> Floats:
-        return self.link_(self.machine_.decision_function(X))
+        pairs = zip(self.machines_, self.links_, strict=True)
+        return np.mean([link(machine.decision_function(X)) for machine, link in pairs], axis=0)

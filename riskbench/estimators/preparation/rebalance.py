@@ -34,7 +34,7 @@ class Sample:
 
 
 def rebalance(sample: Sample, method: str, seed: int, *, trace: bool) -> Sample:
-    """Without `trace`, weights are equal and groups absent, so no synthetic row's origin is sought."""
+    """Without `trace`, nothing depends on a synthetic row's origin, and it is not sought."""
     rng = np.random.default_rng(seed)
     before = np.bincount(sample.y, minlength=2)
     searched = 0 if method in RANDOM else before.min() if method == "smote" else len(sample.y)
@@ -90,14 +90,15 @@ def _sampler(method: str, neighbours: int, seed: int) -> Any:
 
 def _synthesise(sampler: Any, X: Floats, y: Ints, trace: bool) -> tuple[Floats, Ints]:
     """The new rows, and for each a real row of its class: the nearest, if traced."""
+    from imblearn.over_sampling import ADASYN
     from sklearn.metrics import pairwise_distances_argmin
 
     minority = np.flatnonzero(y == np.bincount(y).argmin())
     try:
         made = sampler.fit_resample(X, y)[0][len(y) :] if len(minority) > 1 else X[:0]
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, RuntimeError):
         # ADASYN raises where it finds nothing to add: the classes are even already, or lie apart.
-        if "No samples will be generated" not in str(error) and "Not any neigbours" not in str(error):
+        if not isinstance(sampler, ADASYN):
             raise
         made = X[:0]
     if trace and len(made):
