@@ -1,20 +1,30 @@
 """Cell keys: hashes of all that decides a result, and of nothing else."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
 
 from riskbench.benchmarks.schema import Validation
+from riskbench.benchmarks.splits import draw_design
 from riskbench.datasets.cohort import Cohort
+from riskbench.estimators.explaining import permutation_importance
 from riskbench.estimators.fingerprint import fingerprint, library_versions
+from riskbench.estimators.fitting import fit
 from riskbench.estimators.recipe import Recipe, ScoreRecipe
 
 PIPELINE_VERSION = 1
-"""Raise it when a change to splitting, preparation, recalibration or importance changes any result."""
+"""Raise it when results change through code outside `estimators` and `splits`, whose source is hashed."""
+
+
+@cache
+def _pipeline() -> str:
+    return hashed(
+        PIPELINE_VERSION, library_versions(), fingerprint([draw_design, fit, permutation_importance])
+    )
 
 
 def hashed(*parts: Any) -> str:
@@ -40,15 +50,8 @@ class CohortHashes:
     def rows(self) -> str:
         cohort, outcome, families = self.cohort, self.cohort.outcome, self.cohort.patients.families
         return hashed(
-            *(
-                cohort.name,
-                outcome.status,
-                outcome.time,
-                outcome.horizon,
-                outcome.weight,
-                cohort.years_per_unit,
-            ),
-            *(cohort.group, cohort.site, cohort.patients.horizon_years),
+            *(outcome.status, outcome.time, outcome.horizon, outcome.weight),
+            *(cohort.name, cohort.group, cohort.site, cohort.years_per_unit, cohort.patients.horizon_years),
             None if families is None else [target.digest() for target in families],
         )
 
@@ -71,24 +74,21 @@ def model_keys(
 ) -> tuple[str, str]:
     """The key that its splits' cells share, and the key of its fit on all rows."""
     if isinstance(recipe, Recipe):
-        settings = vars(replace(recipe, scores=())) | {"scores": [vars(score) for score in recipe.scores]}
-        settings.pop("asks_for", None)
+        settings = {each.name: getattr(recipe, each.name) for each in fields(recipe)}
+        settings["scores"] = [vars(score) for score in recipe.scores]
     else:
         settings = vars(recipe) | {"published": vars(recipe.published)}
     used = columns_used(recipe, data.cohort)
-    model = hashed(PIPELINE_VERSION, library_versions(), fingerprint(settings), seed, data.of(used))
+    model = hashed(_pipeline(), fingerprint(settings), seed, data.of(used))
     layout = {"cv": validation.folds, "holdout": validation.test_fraction}.get(validation.scheme)
     others = [each.of(columns_used(recipe, each.cohort)) for each in externals]
     scores_itself = validation.scheme in ("fixed", "bootstrap")
-    return hashed(model, validation.scheme, layout, validation.permutation), hashed(
-        model, scores_itself, others
-    )
+    of_splits = hashed(model, validation.scheme, layout, validation.permutation)
+    return of_splits, hashed(model, scores_itself, others)
 
 
 def columns_used(recipe: Recipe | ScoreRecipe, cohort: Cohort) -> list[str]:
-    table = cohort.patients.table
-    if isinstance(recipe, ScoreRecipe):
-        own, scores = cohort.predictors if recipe.imputations else (), (recipe.published,)
-    else:
-        own, scores = recipe.predictors, recipe.scores  # type: ignore[assignment]
-    return list(dict.fromkeys([*own, *(column for score in scores for column in score.columns_in(table))]))
+    of_scores = (column for score in recipe.scores for column in score.columns_in(cohort.patients.table))
+    if isinstance(recipe, Recipe):
+        return list(dict.fromkeys([*recipe.predictors, *of_scores]))
+    return list(dict.fromkeys([*(cohort.predictors if recipe.imputations else ()), *of_scores]))

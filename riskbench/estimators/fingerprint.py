@@ -16,7 +16,7 @@ from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -35,7 +35,9 @@ LIBRARIES = (
 )
 """Their versions are in every key."""
 COVERED = {"riskbench", "sklearn", "imblearn", "numpy", "scipy", "pandas", "numba", "optuna", "xgboost"}
-_IMPORT = re.compile(rb"^[ \t]*(?:from +(\w+)[\w.]* +import|import +([\w., ]+))", re.MULTILINE)
+_HOME = Path(__file__).parents[2]
+_NUMERICAL = ("riskbench.estimators", "riskbench.metrics")
+_IMPORT = re.compile(rb"^[ \t]*(?:from +(\w[\w.]*) +import|import +([\w., ]+))", re.MULTILINE)
 
 Parts = Iterator[bytes | str]
 
@@ -69,7 +71,7 @@ def package_files(name: str) -> dict[str, Path]:
 
 def imports_of(code: Path | CodeType) -> set[str]:
     """The top-level packages that a file or a function imports."""
-    names = _read(code)[1] if isinstance(code, Path) else _named_by(code, "IMPORT_NAME")
+    names = _read(code).imports if isinstance(code, Path) else _named_by(code, "IMPORT_NAME")
     return {name.partition(".")[0] for name in names} - {""}
 
 
@@ -127,8 +129,7 @@ class _Walk:
             return
         module = definition.__module__ or ""
         if module.startswith("riskbench.") and module in sys.modules:
-            folder = Path(sys.modules[module].__file__ or "").parent
-            yield from (_read(path)[0] for path in sorted(folder.iterdir()) if path.suffix in (".py", ".csv"))
+            yield from self._own_file(Path(sys.modules[module].__file__ or ""))
         elif is_imported(definition):
             yield module
             yield from self._package(module.partition(".")[0])
@@ -143,12 +144,23 @@ class _Walk:
                 with suppress(ValueError):  # an empty cell
                     yield from self.parts(cell.cell_contents)
 
+    def _own_file(self, path: Path) -> Parts:
+        """One of riskbench's files, the constants beside it, and the numerical code that it imports."""
+        if not self._is_new(str(path)):
+            return
+        constants = sorted([*path.parent.glob("*.csv"), *path.parent.glob("constants/*.csv")])
+        yield from (_read(each).digest for each in (path, *constants))
+        for module in sorted(name for name in _read(path).imports if name.startswith(_NUMERICAL)):
+            place = _HOME.joinpath(*module.split("."))
+            for imported in sorted(place.glob("*.py")) or [place.with_suffix(".py")]:
+                yield from self._own_file(imported)
+
     def _package(self, name: str) -> Parts:
         """All its files, and what they import."""
         if _is_covered(name) or not self._is_new(name):
             return
         paths = package_files(name).values()
-        yield from (_read(path)[0] for path in paths)
+        yield from (_read(path).digest for path in paths)
         for imported in sorted({imported for path in paths for imported in imports_of(path)}):
             yield from self._dependency(imported)
 
@@ -161,7 +173,7 @@ class _Walk:
         if not {"site-packages", "dist-packages"} & {*place.parts}:
             yield from self._package(name)
         elif self._is_new(f"library {name}") and place.is_file():
-            yield _read(place)[0]
+            yield _read(place).digest
             with suppress(PackageNotFoundError):
                 yield version(name)
 
@@ -201,16 +213,21 @@ def _contents(thing: Any) -> list[Any]:
     return [type(thing), *(list(piece) if isinstance(piece, Iterator) else piece for piece in pieces)]
 
 
-def _read(path: Path) -> tuple[bytes, frozenset[str]]:
+class _Source(NamedTuple):
+    digest: bytes
+    imports: frozenset[str]
+
+
+def _read(path: Path) -> _Source:
     status = path.stat()
     return _digest_and_imports(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
 
 
 @cache
-def _digest_and_imports(path: Path, _stamp: tuple[int, ...]) -> tuple[bytes, frozenset[str]]:
+def _digest_and_imports(path: Path, _stamp: tuple[int, ...]) -> _Source:
     source = path.read_bytes()
     listed = (name for found in _IMPORT.findall(source) for name in b"".join(found).decode().split(","))
-    return blake2b(source).digest(), frozenset(name.split()[0] for name in listed if name.strip())
+    return _Source(blake2b(source).digest(), frozenset(name.split()[0] for name in listed if name.strip()))
 
 
 def _is_authored(name: str, item: Any) -> bool:

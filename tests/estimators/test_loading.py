@@ -1,9 +1,12 @@
 import pickle
+import shutil
 import sys
+from pathlib import Path
 
 import cloudpickle
 import pytest
 
+import riskbench
 from riskbench.errors import InputError
 from riskbench.estimators.fingerprint import fingerprint
 from riskbench.estimators.loading import load_estimator
@@ -76,3 +79,24 @@ def test_a_broken_file_is_explained(tmp_path, source, message):
 def test_an_absent_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"nowhere/model\.py"):
         load_estimator("nowhere/model.py:Model", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("edited", "refitted"),
+    [
+        ("learners/base.py", {"rf", "lda"}),
+        ("trees/split.py", {"rf"}),
+        ("learners/knn.py", set()),
+        ("clinical/constants/bcrat_rates.csv", {"bcrat"}),
+    ],
+)
+def test_a_built_in_estimators_fingerprint_covers_what_it_imports(tmp_path, monkeypatch, edited, refitted):
+    estimators = {name: load_estimator(name, tmp_path) for name in ("rf", "lda", "bcrat")}
+    home = Path(riskbench.__file__).parent
+    for package in ("estimators", "metrics"):
+        shutil.copytree(home / package, tmp_path / "riskbench" / package, ignore=lambda *_: ["__pycache__"])
+    monkeypatch.setattr("riskbench.estimators.fingerprint._HOME", tmp_path)
+    before = {name: fingerprint(each) for name, each in estimators.items()}
+    with (tmp_path / "riskbench" / "estimators" / edited).open("a") as file:
+        file.write("# edited")
+    assert {name for name, each in estimators.items() if fingerprint(each) != before[name]} == refitted
