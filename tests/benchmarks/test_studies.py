@@ -120,7 +120,7 @@ def test_eplt_is_calibrated_in_other_provinces():
 def test_summed_counts_give_the_central_network():
     suite = part_of("lung-survival", ["two_hospitals"], ["central", "distributed_exact"], repeats=1)
     measures = cross_validated(suite)
-    assert measures["distributed_exact", "none"] == pytest.approx(measures["central", "none"])
+    assert measures.loc["distributed_exact"].to_numpy() == pytest.approx(measures.loc["central"].to_numpy())
 
 
 def test_the_pages_show_the_published_tables():
