@@ -14,6 +14,7 @@ from rich.text import Text
 from riskbench.errors import plain
 from riskbench.results.lookup import model_label
 from riskbench.results.records import Study
+from riskbench.results.report.wording import count, optional, p_value
 from riskbench.results.tables.schema import Tables
 
 _KEY = ["estimator", "rebalance"]
@@ -73,10 +74,8 @@ def _leaderboards(study: Study, tables: Tables) -> Iterator[tuple[str, pd.DataFr
         if len(compared):
             reference = tables.references.query("dataset == @name").estimator.iloc[0]
             matched = rows[_KEY].merge(compared[compared.reference == reference], on=_KEY, how="left")
-            board["ΔAUC"] = _formatted(matched.difference, "+.3f", absent="")
-            board["p (Holm)"] = [
-                "<0.001" if p < 0.001 else "" if np.isnan(p) else f"{p:.3f}" for p in matched.p_adjusted
-            ]
+            board["ΔAUC"] = [optional(gap, signed=True) for gap in matched.difference]
+            board["p (Holm)"] = list(map(p_value, matched.p_adjusted))
             title += f", against {reference}"
         yield title, pd.DataFrame(board), list(_notes(name, rows, tables))
 
@@ -85,9 +84,10 @@ def _notes(dataset: str, rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
     failures = tables.failures[tables.failures.dataset == dataset]
     for (estimator, rebalance), failed in failures.groupby(_KEY, sort=False):
         first = min(failed.error, key=lambda error: error.startswith("not tried"))
-        yield f"{model_label(estimator, rebalance)} failed in {len(failed)} fits: {first}"
+        yield f"{model_label(estimator, rebalance)} failed in {count(len(failed), 'fit')}: {first}"
     for row in tables.warnings[tables.warnings.dataset == dataset].itertuples():
-        yield f"{model_label(row.estimator, row.rebalance)} warned in {row.fits} fits: {row.warning}"
+        label = model_label(row.estimator, row.rebalance)
+        yield f"{label} warned in {count(row.fits, 'fit')}: {row.warning}"
     for row in rows[rows.complete & (rows.n_scored < rows.n_scored.max())].itertuples():
         label = model_label(row.estimator, row.rebalance)
         yield f"{label} gives a risk for {row.n_scored:,} rows; all are ranked on {row.n:,}."

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from riskbench import metrics
 from riskbench.metrics.calibration import smooth_curve
 from riskbench.metrics.checks import read_samples
+from riskbench.results.tables.performance import pool_sites
 
 both_risks = pytest.mark.parametrize("risk", ["risk_a", "risk_b"])
 
@@ -161,6 +162,8 @@ def test_weighted_for_censoring(load, cohort, time, relative):
             assert result.value == near(expected[name][label]["estimate"])
             assert result.se == pytest.approx(expected[name][label]["se"], rel=relative)
         assert found["b_minus_a"].p == near(expected[name]["b_minus_a"]["p"], 3e-3)
+    prevalence = metrics.decision_curve(data.status, data.risk_a, [1e-12], **timed)["treat_all"][0]
+    assert prevalence * (1 - prevalence) == near(expected["brier"]["null_model"])
     for risk, ipa in expected["brier"]["ipa"].items():
         assert metrics.measure("scaled_brier", data.status, data[risk], **timed).value == near(ipa)
 
@@ -229,6 +232,13 @@ def test_random_effects(load):
         [pooled["estimate"], *pooled["ci"]], 1e-5
     )
     assert found.prediction == near(pooled["prediction_df_k_minus_2"], 1e-5)
+
+
+def test_sites_are_pooled_on_the_logit_scale_and_shown_as_auc(load):
+    data, answers = load("comparisons", "sites")
+    expected = answers["meta_analysis"]["auc"]
+    _, *found, _, _, _ = pool_sites("auc", [metrics.Result(row.auc, se=row.se) for row in data.itertuples()])
+    assert found == near([expected["estimate"], *expected["ci"], *expected["prediction_df_k_minus_2"]], 1e-5)
 
 
 def test_sample_size(reference):

@@ -23,6 +23,7 @@ def across_datasets(lookup: Lookup) -> list[Block | None]:
         f"(Friedman’s χ² = {number(test.chi_square, 1)}, {p_is(test.p)}).",
         f"The best mean rank is that of {best}.",
         differ and f"By Nemenyi’s test, it is ahead of {listed(behind) or 'no single model'}.",
+        "These tests take the datasets as independent, which two views of one cohort are not.",
         test.datasets < _FEW_DATASETS
         and "With so few datasets, these tests can find only large differences.",
     )

@@ -48,20 +48,24 @@ def setting(data: Dataset) -> str:
 
 
 def _verdict(data: Dataset) -> tuple[str, str]:
-    if not data.ranked:
-        notes = dict.fromkeys(row.note for row in data.board.values() if row.note)
-        return "No model could be ranked.", listed(notes, 3)
-    best, reference = data.ranked[0], data.reference
-    if len(data.ranked) == 1:
-        beaten = " Its interval includes chance (0.5)." if data.board[best].auc_lower <= 0.5 else ""
-        return f"{best.label} has an AUC of {_auc(data, best)}.", _expected(data, best) + beaten
-    if all(data.board[key].auc_lower <= 0.5 for key in data.ranked) and not _beating(data, reference):
+    if not data.contenders:
+        return "No model could be ranked.", _why_unranked(data)
+    best, reference = data.contenders[0], data.reference
+    if len(data.contenders) == 1:
+        row = data.board[best]
+        return f"{best.label} has an AUC of {_auc(data, best)}.", sentences(
+            _expected(data, best),
+            row.auc_lower <= 0.5 <= row.auc_upper and "The AUC’s interval includes chance (0.5).",
+            row.auc_upper < 0.5
+            and "The AUC is below chance: check which way round the event and the risks are.",
+        )
+    if all(data.board[key].auc_lower <= 0.5 for key in data.contenders) and not _beating(data, reference):
         return "No model does detectably better than chance.", sentences(
             f"The highest AUC, that of {best.label}, is {_auc(data, best)}; chance is 0.5.",
             reference
             and f"There is no detectable difference that favours another model over {reference.label}.",
         )
-    compared = [key for key in data.ranked if _p(data, key, reference) is not None]
+    compared = [key for key in data.contenders if _p(data, key, reference) is not None]
     if reference is None or not compared:
         return f"{best.label} has the highest AUC, but it could not be tested against a reference.", (
             f"Its AUC is {_auc(data, best)}."
@@ -69,17 +73,31 @@ def _verdict(data: Dataset) -> tuple[str, str]:
     return _against_reference(data, reference, compared)
 
 
+def _why_unranked(data: Dataset) -> str:
+    if not data.outcome.case.any():
+        expected = [
+            f"{number(row.expected, 1)} by {key.label}"
+            for key in data.stored
+            for row in data.rows("observed_expected", key)
+            if not row.subgroup and known(row.expected)
+        ]
+        return sentences("No patient had the event.", expected and f"Events expected: {listed(expected)}.")
+    notes = dict.fromkeys(row.note for key, row in data.board.items() if row.complete and key != data.truth)
+    return f"AUC is {listed(notes, 3)}." if notes else "Every model had a fit that failed."
+
+
 def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelKey]) -> tuple[str, str]:
     better, worse = _beating(data, reference), _beating(data, reference, direction=-1)
-    level = [key for key in compared if key not in worse]
     # The reference's own rebalanced twin is no rival worth naming while there is another.
-    rival = (better or [key for key in level if key.estimator != reference.estimator] or level or compared)[0]
+    rival = (better or [key for key in compared if key.estimator != reference.estimator] or compared)[0]
     contrast = data.contrast(rival, reference, "auc")
     if better:
         headline = f"{rival.label} discriminates better than {reference.label}."
     elif len(worse) == len(compared):
         others = rival.label if len(compared) == 1 else "every other model"
         headline = f"{reference.label} discriminates better than {others}."
+    elif rival in worse:
+        headline = f"No model discriminates detectably better than {reference.label}."
     else:
         other = rival.label if len(compared) == 1 else "the best of the other models"
         headline = f"No detectable difference between {reference.label} and {other}."
@@ -89,13 +107,15 @@ def _against_reference(data: Dataset, reference: ModelKey, compared: list[ModelK
     return headline, sentences(
         f"The AUC of {rival.label} is {_auc(data, rival)}, against {number(data.board[reference].auc)} for "
         f"{reference.label}: a difference of {difference(contrast)}, adjusted {p_is(contrast.p_adjusted)}.",
+        contrast.n > data.board[rival].n
+        and f"That difference is on all the {count(contrast.n)} patients whom these two scored.",
         undecided
         and contrast.lower * contrast.upper > 0
         and "The interval excludes zero, but unlike the p-value it does not allow for the other comparisons.",
         undecided
         and contrast.lower <= 0
         and contrast.upper >= 0.0005
-        and f"A gain of up to {number(contrast.upper)} is not ruled out.",
+        and f"A gain of up to {number(contrast.upper)} with {rival.label} is not ruled out.",
         brier is not None
         and brier.p_adjusted < SIGNIFICANT
         and f"By Brier score, which also judges calibration, {rival.label} is "
@@ -118,7 +138,7 @@ def _against_another(data: Dataset, model: ModelKey, reference: ModelKey) -> str
     if (p := _p(data, model, reference)) is None:
         return ""
     gap = difference(data.contrast(model, reference, "auc"))
-    return f"Against {reference.label}, the difference of {model.label} is {gap}, adjusted {p_is(p)}."
+    return f"Against {reference.label}, {model.label} differs by {gap}, adjusted {p_is(p)}."
 
 
 def _p(data: Dataset, model: ModelKey, reference: ModelKey | None) -> float | None:
@@ -130,7 +150,7 @@ def _beating(data: Dataset, reference: ModelKey | None, direction: int = 1) -> l
     """The models whose AUC is detectably above the reference's, or below it."""
     return [
         key
-        for key in data.ranked
+        for key in data.contenders
         if (p := _p(data, key, reference)) is not None
         and p < SIGNIFICANT
         and direction * data.contrast(key, reference, "auc").difference > 0

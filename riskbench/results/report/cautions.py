@@ -6,30 +6,40 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from riskbench.results.lookup import ModelKey, numbers
+from riskbench.metrics.intervals import Z
+from riskbench.results.lookup import ModelKey, key_of, numbers
 from riskbench.results.report.dataset import Dataset
 from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is
 
 _UNCONVERGED = 1.05
 _TRIFLING_RATIO, _TRIFLING_SLOPE = 0.05, 0.1
-_Z = 1.959964
 
 
 def cautions(data: Dataset) -> list[str]:
-    checks = (_incomplete, _targets, _unequal_inputs, _unscored, _miscalibration, _useless, _small, _chains)
+    checks = (
+        _incomplete,
+        _targets,
+        _unequal_inputs,
+        _unscored,
+        _miscalibration,
+        _useless,
+        _small,
+        _chains,
+        _warned,
+    )
     return [text for check in checks for text in check(data)]
 
 
 def _incomplete(data: Dataset) -> Iterator[str]:
     if failed := [key.label for key, row in data.board.items() if not row.complete]:
-        yield f"Not ranked, because fits failed or did not run: {listed(failed)}. See Failures."
+        yield f"Not ranked, because fits failed or did not run: {listed(failed)}. See Failures and warnings."
 
 
 def _targets(data: Dataset) -> Iterator[str]:
     """Only the reader can tell whether a score is aimed at this cohort's event."""
     targets: dict[str, list[str]] = {}
-    for key in data.stored:
-        if (text := data.recipe(key).get("describes")) and data.recipe(key).get("use") != "column":
+    for key in data.contenders:
+        if (text := data.recipe(key).get("describes")) and not data.is_column(key):
             targets.setdefault(text, []).append(key.label)
     for text, labels in targets.items():
         yield f"The target of {listed(labels)} is “{text}”; the event here is “{data.event}”."
@@ -37,10 +47,10 @@ def _targets(data: Dataset) -> Iterator[str]:
 
 def _unequal_inputs(data: Dataset) -> Iterator[str]:
     learners = [key for key in data.challengers if not data.is_score(key)]
-    scores = [key for key in data.ranked if data.is_score(key)]
+    scores = [key for key in data.contenders if data.is_score(key)]
     for baseline in dict.fromkeys([*data.references, *scores[:1]]) if learners else ():
         recipe = data.recipe(baseline)
-        if recipe.get("use") == "column":
+        if data.is_column(baseline):
             yield f"The inputs behind {baseline.label} are not known here, so the learners may have had more."
             continue
         for learner in learners:
@@ -105,7 +115,7 @@ def _uneven(data: Dataset, model: ModelKey, column: str, levels: dict[str, str])
     if len(usable) < 2:
         return
     ratio, lower, upper = np.log(numbers(list(usable.values()), "value", "lower", "upper"))
-    weight = (2 * _Z / (upper - lower)) ** 2
+    weight = (2 * Z / (upper - lower)) ** 2
     spread = weight @ (ratio - np.average(ratio, weights=weight)) ** 2
     p = min(1.0, chdtrc(len(usable) - 1, spread) * len(data.subgroups))
     if p < SIGNIFICANT:
@@ -133,8 +143,13 @@ def _small(data: Dataset) -> Iterator[str]:
             )
 
 
+def _warned(data: Dataset) -> Iterator[str]:
+    if warned := dict.fromkeys(key_of(row).label for row in data.rows("warnings")):
+        yield f"Fitting raised warnings for {listed(warned)}. See Failures and warnings."
+
+
 def _chains(data: Dataset) -> Iterator[str]:
     for row in data.rows("diagnostics"):
         if row.name == "r_hat" and row.max > _UNCONVERGED:
-            label = ModelKey(*row[:3]).label
+            label = key_of(row).label
             yield f"The chains of {label} did not converge in every fit (R-hat up to {number(row.max, 2)})."

@@ -35,6 +35,9 @@ def leaderboard(data: Dataset) -> list[Block | None]:
             and f"On the {count(data.board[data.ranked[0]].n, 'patient')} whom every model scored.",
             "AUC is the chance that a patient with the event gets a higher risk than one without.",
             any(known(row.auc_sd) for row in data.board.values()) and "SD is its spread over splits.",
+            data.contenders != data.ranked
+            and "Recalibrated rows learned from this cohort’s outcomes, by cross-fitting, and so are no "
+            "external validation. Their p-values are adjusted apart.",
             "A lower Brier score is better; observed/expected and the slope should be 1.",
             any(data.board[key].worse_than_prevalence for key in data.ranked)
             and "† Worse than predicting the prevalence.",
@@ -97,7 +100,9 @@ def _standing(data: Dataset, key: ModelKey, row: Any) -> Line:
     ]
     if key == data.truth:
         return Line(cells, "muted", "ceiling")
-    return Line(cells, "strong", "reference") if key in data.references else Line(cells)
+    return (
+        Line(cells, "strong", "reference") if key in data.references and len(data.stored) > 1 else Line(cells)
+    )
 
 
 def _differences(data: Dataset, reference: ModelKey) -> Figure | None:
@@ -124,7 +129,7 @@ def _differences(data: Dataset, reference: ModelKey) -> Figure | None:
 def _measures(
     data: Dataset, caption: str, names: dict[str, str], note: str = "", digits: int = 3
 ) -> Table | None:
-    found = {key: [data.measure(key, metric) for metric in names] for key in data.ranked}
+    found = {key: [data.on_common_rows(key, metric) for metric in names] for key in data.ranked}
     lines = [
         Line([key.label, *(measured(row, digits) for row in rows)])
         for key, rows in found.items()
@@ -133,9 +138,12 @@ def _measures(
     reasons = dict.fromkeys(
         row.note for rows in found.values() for row in rows if row and not known(row.value)
     )
-    why = [f"Not estimable: {sentence(reason)}" for reason in reasons if reason]
+    why = [sentence(reason[0].upper() + reason[1:]) for reason in reasons if reason]
     return table(
-        caption, ["Model", *names.values()], lines, sentences("Estimates with 95% intervals.", note, *why)
+        caption,
+        ["Model", *names.values()],
+        lines,
+        sentences("Estimates with 95% intervals.", data.on_patients, note, *why),
     )
 
 

@@ -46,7 +46,7 @@ def failures(data: Dataset) -> list[Block | None]:
         final = [row.error for row in data.rows("failures", key) if row.repeat < 0]
         lines += [Line([key.label, shortened(error, 400), "on all patients"]) for error in final]
     note = "A model with a failed split is not ranked."
-    return [table("Fits that failed", ["Model", "Error", "Fits"], lines, note, 2)]
+    return [table("Fits that failed", ["Model", "Error", "Fits"], lines, note, 2), _warnings(data)]
 
 
 def row_notes(data: Dataset) -> list[Block | None]:
@@ -56,6 +56,17 @@ def row_notes(data: Dataset) -> list[Block | None]:
     lines = [Line([shortened(note), listed(labels, 4), rows]) for (note, rows), labels in models.items()]
     caption = "Patients who got no risk, or whose inputs needed a rule"
     return [table(caption, ["Reason or remark", "Models", "Patients"], lines, text_columns=2)]
+
+
+def _warnings(data: Dataset) -> Table | None:
+    lines = []
+    for key in data.stored:
+        rows = sorted(data.rows("warnings", key), key=lambda row: -row.fits)
+        lines += [
+            Line([key.label, shortened(row.warning, 400), count(row.fits)]) for row in rows[:_MOST_ERRORS]
+        ]
+    note = f"These fits count in the results. At most {_MOST_ERRORS} warnings are shown for a model."
+    return table("Warnings from the learners", ["Model", "Warning", "Fits"], lines, note, 2)
 
 
 def _effect(data: Dataset, method: str, variants: dict[str, dict[str, ModelKey]]) -> Paragraph | None:
@@ -98,7 +109,7 @@ def _side_by_side(data: Dataset, methods: list[str], variants: dict[str, dict[st
             [
                 Estimate(row.value, row.lower, row.upper, styles[method])
                 for method in methods
-                if method in found and (row := data.measure(found[method], metric))
+                if method in found and (row := data.on_common_rows(found[method], metric))
             ]
             for metric in metrics
         ]
@@ -116,9 +127,11 @@ def _side_by_side(data: Dataset, methods: list[str], variants: dict[str, dict[st
     legend = [("not rebalanced" if method == "none" else method, style) for method, style in styles.items()]
     title = "Each estimator with and without rebalancing"
     svg = forest_figure(title, columns, [Row(estimator, line) for estimator, line in cells.items()], legend)
-    return Figure(
-        "rebalancing", svg, f"{title}, with 95% intervals. An offset mends the mean risk, not the slope."
+    offset = any(known(row.offset) for row in data.rows("rebalancing"))
+    caption = sentences(
+        f"{title}, with 95% intervals.", offset and "An offset mends the mean risk, not the slope."
     )
+    return Figure("rebalancing", svg, caption)
 
 
 def _choices(data: Dataset) -> Table | None:

@@ -8,7 +8,7 @@ from riskbench.results.lookup import ModelKey
 from riskbench.results.records import Study
 from riskbench.results.report.blocks import Block, Line, Paragraph, Table, table
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.wording import count, known, listed, sentences, shortened
+from riskbench.results.report.wording import continued, count, known, listed, sentences, shortened
 
 _REBALANCERS = {
     "smote": "SMOTE",
@@ -59,7 +59,7 @@ def censoring(datasets: list[Dataset]) -> str:
             data.about.get("follow_up") == "complete"
             and "Only patients with complete follow-up were analysed.",
             data.about.get("competing") and "A competing event counted as not having the event.",
-            data.about.get("weighting") and f"Sampling weights were used ({data.about['weighting']}).",
+            data.about.get("weighting") and f"Measures were {continued(data.about['weighting'])}.",
         )
 
     return _by_dataset(datasets, describe)
@@ -96,17 +96,23 @@ def missing_values(datasets: list[Dataset]) -> str:
         rule = data.evaluation.validation.get("impute", "simple")
         if rule != "complete-case" and not data.about.get("missingness"):
             return "No predictor had missing values." if "missingness" in data.about else ""
+        if rule == "complete-case":
+            return f"{_IMPUTATION[rule]}."
         imputations = max((data.recipe(key).get("imputations") or 0 for key in data.stored), default=0)
-        has_score, has_learner = any(map(data.is_score, data.stored)), bool(_learners([data]))
-        if rule in ("simple", "unknown"):
+        if imputations > 1:
             return sentences(
-                has_learner and f"{_IMPUTATION[rule]}, except for learners that take them as they are.",
-                has_score and "Published scores applied their own rules for unknown inputs.",
+                f"{_IMPUTATION['multiple'].format(imputations)}.",
+                "Measures were pooled over imputations by Rubin’s rules."
+                if data.evaluation.validation.get("scheme") == "fixed"
+                else "Each patient’s risks were averaged over imputations.",
             )
-        pooled = (
-            "; fixed models’ results were pooled by Rubin’s rules" if has_score and rule == "multiple" else ""
+        return sentences(
+            _learners([data])
+            and rule != "multiple"
+            and f"{_IMPUTATION[rule]}, except for learners that take them as they are.",
+            any(data.is_score(key) and not data.is_column(key) for key in data.stored)
+            and "Published scores applied their own rules for unknown inputs.",
         )
-        return f"{_IMPUTATION[rule].format(imputations)}{pooled}."
 
     return _by_dataset(datasets, describe)
 
@@ -127,7 +133,7 @@ def tuning(datasets: list[Dataset]) -> str:
     recipes = _learners(datasets)
     if tuned := dict.fromkeys(key.estimator for key, recipe in recipes if recipe.get("tune")):
         return f"A seeded search on inner folds of each training set tuned {listed(tuned, 12)}."
-    return "No learner was tuned." if recipes else ""
+    return "No search was made over the learners’ settings." if recipes else ""
 
 
 def recalibration(datasets: list[Dataset]) -> str:
@@ -161,9 +167,11 @@ def comparisons(datasets: list[Dataset]) -> str:
     references = dict.fromkeys(key.label for data in compared for key in data.references)
     return sentences(
         compared
-        and f"Models were compared with the reference ({listed(references)}) by two-sided paired tests "
-        "on the patients whom both scored. P-values were adjusted by Holm’s method within each dataset and "
-        "measure, and a difference is called detectable below 0.05.",
+        and f"Models were compared with the reference ({listed(references, joiner='or')}) by two-sided paired "
+        "tests on the patients whom both scored. P-values were adjusted by Holm’s method within each dataset "
+        "and measure, and a difference is called detectable below 0.05.",
+        any(data.subgroups for data in compared)
+        and "Comparisons within subgroups and sites were adjusted as a family of their own.",
         any(data.rows("sites") for data in datasets) and "Sites were pooled by random-effects meta-analysis.",
     )
 
@@ -176,16 +184,25 @@ def software(study: Study) -> str:
 
 
 def _intervals(datasets: list[Dataset]) -> str:
-    schemes = {data.evaluation.scheme for data in datasets}
-    return sentences(
-        schemes - {"fixed", "external"}
-        and "Under resampling, AUC and the Brier score are means over splits, with 95% intervals and tests "
-        "from a form of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error. "
-        "Calibration, net benefit and subgroups use each repeat’s pooled predictions.",
-        "bootstrap" in schemes and "Under the bootstrap, those means are then corrected by the .632+ rule.",
-        schemes & {"fixed", "external"}
-        and "For a fixed model on fixed data, AUC has DeLong’s interval and test.",
-    )
+    def describe(data: Dataset) -> str:
+        scheme, outcome = data.evaluation.scheme, data.outcome
+        plain = outcome.known.all() and outcome.weight is None and data.evaluation.cohort.group is None
+        variance = "DeLong’s variance" + ("" if plain else ", extended to censoring, weights or groups")
+        if scheme in ("fixed", "external"):
+            return f"Intervals (95%) and tests of AUC use {variance}."
+        if not data.has_many_splits:
+            return (
+                f"Intervals (95%) and tests of AUC use {variance}. For fitted models, every variance is "
+                "widened for the chance in the training set, as in Nadeau and Bengio’s corrected t."
+            )
+        return sentences(
+            "Both AUC and the Brier score are means over splits, with 95% intervals and tests from a form "
+            "of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error.",
+            scheme == "bootstrap" and "These out-of-bag means are then corrected by the .632+ rule.",
+            "Calibration, net benefit and subgroups use each repeat’s pooled held-out predictions.",
+        )
+
+    return _by_dataset(datasets, describe)
 
 
 def _importance(datasets: list[Dataset]) -> str:
@@ -195,7 +212,7 @@ def _importance(datasets: list[Dataset]) -> str:
         "permutation" in used
         and "Permutation importance is the fall in AUC when a predictor is shuffled among held-out patients, "
         "in the first repeat.",
-        own and f"The learners’ own measures were {listed(own)}.",
+        own and f"Learners’ own importance was measured by {listed(own)}.",
     )
 
 
@@ -240,6 +257,4 @@ def _by_dataset(datasets: list[Dataset], describe: Callable[[Dataset], str]) -> 
         names.setdefault(describe(data), []).append(data.name)
     if len(names) == 1:
         return next(iter(names))
-    return sentences(
-        *(f"In {listed(which)}, {text[0].lower()}{text[1:]}" for text, which in names.items() if text)
-    )
+    return sentences(*(f"In {listed(which)}, {continued(text)}" for text, which in names.items() if text))

@@ -42,7 +42,7 @@ _SECTIONS = {
     "Tuning and diagnostics": fitting.tuning,
     "Patients": patients.patients,
     "Notes on scoring": fitting.row_notes,
-    "Failures": fitting.failures,
+    "Failures and warnings": fitting.failures,
 }
 
 

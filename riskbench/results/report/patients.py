@@ -47,9 +47,10 @@ def _overview(data: Dataset) -> Paragraph | None:
             about.get("source") and f"Source: {sentence(about['source'])}",
             sentence(about.get("credit", "")),
             f"The column {about['outcome']['column']} holds {listed(values, 12)}.",
-            f"The observed risk ({data.event}) is {percent(data.outcome.prevalence)}.",
+            f"The {'observed' if data.outcome.weight is None else 'weighted'} risk ({data.event}) is "
+            f"{percent(data.outcome.prevalence)}.",
             about.get("censored")
-            and f"Follow-up ended before the horizon for {count(about['censored'], 'patient')}.",
+            and f"Censoring ended follow-up before the horizon for {count(about['censored'], 'patient')}.",
             about.get("groups") and f"Patients fall in {count(about['groups'], 'group')}.",
             about.get("duplicates") and f"The input has {count(about['duplicates'], 'duplicate row')}.",
             not about["flow"]["steps"] and "No record was excluded.",

@@ -48,9 +48,12 @@ def _roc(data: Dataset) -> Figure | None:
         return None
     axes = linear_scale([0, 1], "1 − specificity"), linear_scale([0, 1], "Sensitivity")
     which = " of the leading models and the reference" if len(curves) < len(data.ranked) else ""
-    return Figure(
-        "roc", line_figure(Panel("ROC curves", curves, *axes, diagonal=True)), f"ROC curves{which}."
+    caption = sentences(
+        f"ROC curves{which}.",
+        data.has_many_splits and "Curves pool the splits of each repeat; AUCs are the leaderboard’s.",
+        data.on_patients,
     )
+    return Figure("roc", line_figure(Panel("ROC curves", curves, *axes, diagonal=True)), caption)
 
 
 def _decision(data: Dataset) -> Figure | None:
@@ -80,15 +83,15 @@ def _thresholds(data: Dataset) -> Table | None:
         threshold = name.removeprefix(prefix)
         lines.append(Line([f"Acting at a risk of {100 * float(threshold):g}%"]))
         for key in data.featured():
-            rows = (data.measure(key, f"{metric}_at_{threshold}") for metric in metrics)
+            rows = (data.on_common_rows(key, f"{metric}_at_{threshold}") for metric in metrics)
             cells = [measured(row, min(data.brier_digits - 1, 3)) for row in rows]
-            benefit = measured(data.measure(key, f"net_benefit_at_{threshold}"), data.brier_digits)
+            benefit = measured(data.on_common_rows(key, f"net_benefit_at_{threshold}"), data.brier_digits)
             lines.append(Line([key.label, *cells, benefit], "indented"))
     return table(
         "Performance at the decision thresholds",
         ["Model", *metrics.values(), "Net benefit"],
         lines,
-        "Estimates with 95% intervals. PPV and NPV: positive and negative predictive value.",
+        f"With 95% intervals. PPV and NPV: positive and negative predictive value. {data.on_patients}",
     )
 
 
@@ -170,6 +173,7 @@ def _calibration_table(data: Dataset) -> Table | None:
         ],
         lines,
         sentences(
+            data.on_own_patients,
             data.on_counts,
             "The intercept should be 0. A slope below 1 means that risks are too extreme.",
             "ICI: the mean distance from the smooth curve to the diagonal. H–L: Hosmer and Lemeshow’s test.",

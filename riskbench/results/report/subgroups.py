@@ -20,6 +20,7 @@ from riskbench.results.report.wording import (
     number,
     optional,
     p_value,
+    sentences,
 )
 
 Columns = dict[str, dict[str, str]]
@@ -29,12 +30,12 @@ _POOLED = {"auc": ("AUC", 3), "oe_ratio": ("Observed/expected", 2), "calibration
 
 
 def subgroups(data: Dataset) -> list[Block | None]:
-    columns = {column: levels for column, levels in data.subgroups.items() if column != "site"}
+    columns = {column: levels for column, levels in data.subgroups.items() if not data.is_site(column)}
     return _by_level(data, columns, "subgroup")
 
 
 def sites(data: Dataset) -> list[Block | None]:
-    columns = {column: levels for column, levels in data.subgroups.items() if column == "site"}
+    columns = {column: levels for column, levels in data.subgroups.items() if data.is_site(column)}
     return [*_by_level(data, columns, "site"), _pooled(data)]
 
 
@@ -79,7 +80,8 @@ def _forest(data: Dataset, models: list[ModelKey], columns: Columns, unit: str) 
     legend = [(key.label, replace(data.style(key), dash="")) for key in models]
     title = f"Discrimination and calibration by {unit}"
     svg = forest_figure(title, ["Patients", "Events", *plots], rows, legend)
-    return Figure(f"{unit}s", svg, f"{title}, with 95% intervals. Above 1, a model expects too few events.")
+    caption = f"{title}, with 95% intervals. Above 1, a model expects too few events."
+    return Figure(f"{unit}s", svg, sentences(caption, data.on_own_patients))
 
 
 def _estimates(data: Dataset, rows: dict[ModelKey, Any], shape: str = "point") -> list[Estimate] | str:
@@ -127,7 +129,7 @@ def _lines(columns: Columns, unit: str, cells: Callable[[str], list[str]]) -> li
 
 def _discrimination(data: Dataset, models: list[ModelKey], columns: Columns, unit: str) -> Table | None:
     def cells(subgroup: str) -> list[str]:
-        contrast = data.contrast(models[0], data.reference, "auc", subgroup)
+        contrast = data.contrast(models[0], models[-1], "auc", subgroup)
         timed = len(models) == 1 and data.measure(models[0], "harrell_c", subgroup)
         return [
             *_size(data, models[0], subgroup),
@@ -142,7 +144,13 @@ def _discrimination(data: Dataset, models: list[ModelKey], columns: Columns, uni
         f"Discrimination by {unit}",
         [*header, "Harrell’s c", "Difference in AUC", "Adjusted p"],
         _lines(columns, unit, cells),
-        "Estimates with 95% intervals. AUC is not estimable without both events and non-events.",
+        sentences(
+            "Estimates with 95% intervals. AUC is not estimable without both events and non-events.",
+            data.on_own_patients,
+            data.rows_differ
+            and len(models) > 1
+            and f"Counts are those of {models[0].label}; a difference is on the patients whom both scored.",
+        ),
     )
 
 

@@ -11,7 +11,7 @@ from riskbench.results.figures.style import SERIES
 from riskbench.results.lookup import ModelKey, numbers
 from riskbench.results.report.blocks import Block, Figure, figures
 from riskbench.results.report.dataset import Dataset
-from riskbench.results.report.wording import count, p_is, percent
+from riskbench.results.report.wording import count, p_is, percent, sentences
 from riskbench.results.tables.design import Design
 from riskbench.results.tables.scored import Scored
 
@@ -42,13 +42,19 @@ def _figure(data: Dataset, model: ModelKey) -> Figure:
     at_risk = {
         tick: [count(len(times[times * factor >= tick - 1e-9])) for times in exits] for tick in x.ticks
     }
-    method = "Aalen–Johansen" if data.about.get("competing") else "Kaplan–Meier"
-    return Figure(
-        "risk-groups",
-        line_figure(Panel(f"Risk groups of {model.label}", curves, x, y), at_risk),
-        f"{method} curves for the risk groups of {model.label}, cut at its mean risk in the development "
-        f"cohort ({percent(test.cut)}), with 95% bands. Log-rank {p_is(test.p)}.",
+    competing, recalibrated = data.about.get("competing"), data.recipe(model).get("recalibrates")
+    home = data.name if recalibrated else data.evaluation.developed_on
+    caption = sentences(
+        "One minus the Aalen–Johansen incidence" if competing else "Kaplan–Meier curves",
+        f"for the risk groups of {model.label}, with 95% bands, over all of follow-up.",
+        f"The groups part at a risk of {percent(test.cut)}, the model’s mean in {home}.",
+        f"Log-rank {p_is(test.p)}{', for the cause-specific hazard' if competing else ''}.",
+        data.evaluation.scheme not in ("fixed", "external")
+        and not data.board[model].fixed
+        and "The test is descriptive, since the model learned from this cohort.",
     )
+    drawn = line_figure(Panel(f"Risk groups of {model.label}", curves, x, y), at_risk)
+    return Figure("risk-groups", drawn, caption)
 
 
 def _exit_times(data: Dataset, model: ModelKey, cut: float) -> list[Floats]:

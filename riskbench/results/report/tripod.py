@@ -26,7 +26,10 @@ def _answered(number: str, asks: str, answer: str) -> Item:
 def checklist(study: Study, datasets: list[Dataset]) -> dict[str, list[Item]]:
     develops = any(not data.is_score(key) for data in datasets for key in data.stored)
     scores = dict.fromkeys(
-        text for data in datasets for key in data.stored if (text := data.recipe(key).get("describes"))
+        text
+        for data in datasets
+        for key in data.stored
+        if not data.is_column(key) and (text := data.recipe(key).get("describes"))
     )
     aim = "Models were developed and evaluated." if develops else "Existing models were evaluated."
     return {
@@ -117,6 +120,7 @@ def _analysis(study: Study, datasets: list[Dataset], develops: bool) -> list[Ite
     subgroups = dict.fromkeys(column for data in datasets for column in data.subgroups)
     pooled = any(data.rows("sites") for data in datasets)
     external = _has_external(datasets)
+    rebalanced = methods.imbalance(datasets)
     fitted = sentences("See the table of models under Methods.", methods.tuning(datasets))
     return [
         _answered("12a", "How the data were divided", methods.validation(datasets)),
@@ -140,11 +144,11 @@ def _analysis(study: Study, datasets: list[Dataset], develops: bool) -> list[Ite
             "How the evaluated risks were calculated",
             "By the models under Methods. The file predictions.parquet has each held-out risk.",
         ),
-        _answered(
+        Item(
             "13",
-            "Any correction for class imbalance, and recalibration after it",
-            methods.imbalance(datasets)
-            or ("Training sets were not rebalanced." if develops else _NOT_APPLICABLE),
+            "Any correction for class imbalance: why, how, and recalibration after it",
+            rebalanced or ("Training sets were not rebalanced." if develops else _NOT_APPLICABLE),
+            is_open=bool(rebalanced),
         ),
         Item(
             "14",
@@ -175,10 +179,13 @@ def _results(datasets: list[Dataset], develops: bool) -> list[Item]:
     )
     coefficients = any(data.rows("coefficients") for data in datasets)
     external = _has_external(datasets)
-    subgroups = any(set(data.subgroups) - {"site"} for data in datasets)
+    subgroups = any(not data.is_site(column) for data in datasets for column in data.subgroups)
     return [
-        _answered(
-            "20a", "The flow of patients, with and without the outcome", _see(datasets, "flow", "Patients")
+        Item(
+            "20a",
+            "The flow of patients, with and without the outcome, and the length of any follow-up",
+            _see(datasets, "flow", "Patients"),
+            is_open=any(data.outcome.time is not None for data in datasets),
         ),
         Item(
             "20b",

@@ -64,6 +64,8 @@ def difference(row: Any, digits: int = 3, named: bool = False) -> str:
 def p_value(p: float | None) -> str:
     if p is None or not known(p):
         return ""
+    if f"{p:.3f}" == "0.050":  # which side of it decides a finding
+        return f"{min(p, 0.0499) if p < SIGNIFICANT else p:.4f}"
     return "<0.001" if p < 0.001 else ">0.99" if p > 0.99 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
@@ -101,6 +103,11 @@ def shortened(text: str, length: int = 200) -> str:
 def sentence(text: str) -> str:
     text = text.strip()
     return text if not text or text[-1] in ".?!" else f"{text}."
+
+
+def continued(text: str) -> str:
+    """A sentence as the end of another."""
+    return text[:1].lower() + text[1:]
 
 
 def sentences(*parts: object) -> str:

@@ -24,7 +24,7 @@ class Assessment:
         self.by_split = self.design.resampled and not subgroup
         """A subgroup has too few patients in a split, so all its measures are pooled by repeat."""
         # A site that was left out is an external cohort to the one model that scored it.
-        left_out = self.design.scheme == "leave-site-out" and subgroup.startswith("site=")
+        left_out = self.design.scheme == "leave-site-out" and subgroup in self.design.sites
         self.trained = not (scored.fixed or left_out)
         self.obstacle = view.obstacle if scored.finished else scored.failure
         self._split_values: dict[str, Floats] = {}

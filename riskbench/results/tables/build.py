@@ -11,10 +11,21 @@ from riskbench.metrics.multiplicity import holm
 from riskbench.metrics.observed import quietly
 from riskbench.results.records import Evaluation, StoredModel, Study
 from riskbench.results.tables.assessment import Assessment
-from riskbench.results.tables.curves import add_curves, add_risk_groups
+from riskbench.results.tables.curves import (
+    add_calibration_curves,
+    add_risk_groups,
+    add_shared_curves,
+    withdraw_shared_curves,
+)
 from riskbench.results.tables.design import Design
 from riskbench.results.tables.fits import add_fits
-from riskbench.results.tables.performance import Plan, add_comparisons, add_folds, add_summary
+from riskbench.results.tables.performance import (
+    Plan,
+    add_comparisons,
+    add_folds,
+    add_on_common_rows,
+    add_summary,
+)
 from riskbench.results.tables.ranking import Entry, Name, add_friedman, add_leaderboard, add_sample_size
 from riskbench.results.tables.rows import Rows
 from riskbench.results.tables.schema import TRUTH, Tables
@@ -32,7 +43,7 @@ def build_tables(study: Study) -> Tables:
     aucs = [_add_evaluation(rows, with_truth(each), named, thresholds, mean_risks) for each in evaluations]
     add_friedman(rows, aucs)
     tables = rows.tables()
-    _adjust(tables.comparisons)
+    _adjust(tables.comparisons, evaluations)
     return tables
 
 
@@ -70,9 +81,8 @@ def _add_evaluation(
     for model in evaluation.models:
         whole = held.get(model) or assess(model)
         scored = whole.scored
-        entries.append(
-            Entry(model, scored.covered, scored.failure, whole.view, add_summary(rows, plan, whole))
-        )
+        results = add_summary(rows, plan, whole)
+        entries.append(Entry(model, scored.covered, scored.failure, whole.view.n, whole.view, results))
         add_fits(rows, evaluation, model)
         add_folds(rows, whole)
         # Two references meet once, or Holm's method would count their test twice.
@@ -80,20 +90,52 @@ def _add_evaluation(
             if model.estimator != TRUTH:
                 add_comparisons(rows, plan, whole, reference)
         if not whole.obstacle:
-            add_curves(rows, whole, thresholds)
+            add_calibration_curves(rows, whole)
+            add_shared_curves(rows, whole, thresholds)
             patients, observed = whole.view.whole
             mean_risks[scored.key] = float(observed.mean_of_all(scored.mean_risks[patients])[0])
             developed = (evaluation.developed_on, *scored.key[1:])
             add_risk_groups(rows, whole, mean_risks.get(developed, mean_risks[scored.key]))
     add_sample_size(rows, design, entries)
+    _narrow_to_common_rows(rows, plan, design, entries, thresholds)
     return add_leaderboard(rows, design, entries, references)
 
 
-def _adjust(comparisons: pd.DataFrame) -> None:
-    """Holm, within a dataset and metric. Subgroups are a family apart, so they never move a main result."""
+def _narrow_to_common_rows(
+    rows: Rows, plan: Plan, design: Design, entries: list[Entry], thresholds: list[float]
+) -> None:
+    """Whatever sets models side by side must be on the same patients, who are known only at the end."""
+    common = np.ones(design.n, dtype=bool)
+    for entry in entries:
+        if entry.competes:
+            common &= entry.covered
+    for entry in entries:
+        if (entry.covered & ~common).any():
+            scored = Scored(design, entry.model)
+            narrowed = Assessment(scored, scored.view(common))
+            entry.view, entry.results = narrowed.view, add_on_common_rows(rows, plan, narrowed)
+            withdraw_shared_curves(rows, narrowed)
+            if not narrowed.obstacle:
+                add_shared_curves(rows, narrowed, thresholds)
+
+
+def _adjust(comparisons: pd.DataFrame, evaluations: list[Evaluation]) -> None:
+    """Holm, within a dataset and metric.
+
+    Subgroups and recalibrated rows are families apart, so that asking for them never moves a main result.
+    """
+    twins = {
+        (evaluation.cohort.name, model.estimator)
+        for evaluation in evaluations
+        for model in evaluation.models
+        if model.recipe.get("recalibrates")
+    }
+    is_twin = [name in twins for name in zip(comparisons["dataset"], comparisons["estimator"], strict=True)]
     p = comparisons["p"].to_numpy(dtype=float)
     adjusted = np.full(len(p), np.nan)
-    families = comparisons.groupby(["dataset", "metric", comparisons["subgroup"] == ""], sort=False)
+    families = comparisons.assign(main=comparisons["subgroup"] == "", twin=is_twin).groupby(
+        ["dataset", "metric", "main", "twin"], sort=False
+    )
     for members in families.indices.values():
         adjusted[members] = holm(p[members])
     comparisons["p_adjusted"] = adjusted

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from riskbench.arrays import Floats
 from riskbench.metrics import curves
 from riskbench.metrics.curves import POINTS
 from riskbench.metrics.outcome import EVENT
@@ -10,20 +11,29 @@ from riskbench.results.tables.assessment import Assessment
 from riskbench.results.tables.rows import Rows
 
 
-def add_curves(rows: Rows, whole: Assessment, thresholds: list[float]) -> None:
+def add_calibration_curves(rows: Rows, whole: Assessment) -> None:
     sample, inflation = whole.for_curves, whole.view.inflation(whole.trained)
+    _add_curve(rows, "calibration", whole, curves.calibration(sample, inflation))
+    _add_curve(rows, "deciles", whole, curves.by_decile(sample, inflation))
+
+
+def add_shared_curves(rows: Rows, whole: Assessment, thresholds: list[float]) -> None:
+    """Those that models draw in one figure."""
     # Thresholds far above the prevalence are of no use, and would squeeze a rare outcome's curve.
     highest = min(max([5 * whole.design.cohort.outcome.prevalence, *(1.25 * cut for cut in thresholds)]), 1)
     grid = np.union1d(np.round(np.arange(1, POINTS) / POINTS * highest, 12), thresholds)
-    drawn = {
-        "roc": curves.roc(sample),
-        "calibration": curves.calibration(sample, inflation),
-        "deciles": curves.by_decile(sample, inflation),
-        "decision": curves.decision(sample, grid),
-    }
-    for table, columns in drawn.items():
-        if all(np.isfinite(column).any() for column in columns.values()):
-            rows.extend(table, whole.scored.key, *columns.values())
+    _add_curve(rows, "roc", whole, curves.roc(whole.for_curves))
+    _add_curve(rows, "decision", whole, curves.decision(whole.for_curves, grid))
+
+
+def withdraw_shared_curves(rows: Rows, whole: Assessment) -> None:
+    for table in ("roc", "decision"):
+        rows.withdraw(table, whole.scored.key)
+
+
+def _add_curve(rows: Rows, table: str, whole: Assessment, columns: dict[str, Floats]) -> None:
+    if all(np.isfinite(column).any() for column in columns.values()):
+        rows.extend(table, whole.scored.key, *columns.values())
 
 
 def add_risk_groups(rows: Rows, whole: Assessment, cut: float) -> None:

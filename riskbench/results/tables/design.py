@@ -5,14 +5,33 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from riskbench.arrays import Bools, Floats, Ints
 from riskbench.metrics.observed import Observed
 from riskbench.metrics.resampling import overlap_factor
-from riskbench.results.records import Evaluation
+from riskbench.results.records import Evaluation, StoredCohort
 
 CELLS_AT_ONCE = 250_000
 """Predictions measured in one batch: enough to hide Python's overhead, few enough to bound memory."""
+
+
+def subgroup_columns(cohort: StoredCohort) -> dict[str, pd.Categorical]:
+    """The report's subgroups, then the sites. A tumour's `site` must not be mistaken for the hospital."""
+    if cohort.site is None:
+        return cohort.subgroups
+    columns = dict(cohort.subgroups)
+    namesake = columns.pop("site", None)
+    if namesake is not None and not np.array_equal(namesake.astype(str), cohort.site.astype(str)):
+        columns["site (column)"] = namesake
+    return columns | {"site": cohort.site}
+
+
+def _levels(column: str, values: pd.Categorical) -> dict[str, int]:
+    """Label → code, with missing values last."""
+    absent = "(no value)" if "missing" in values.categories else "missing"
+    codes = sorted(map(int, np.unique(values.codes)), key=lambda code: code < 0)
+    return {f"{column}={values.categories[code] if code >= 0 else absent}": code for code in codes}
 
 
 class Design:
@@ -38,13 +57,16 @@ class Design:
     @cached_property
     def subgroups(self) -> dict[str, tuple[Ints, int]]:
         """Label → a column's codes, and the level's."""
-        columns = self.cohort.subgroups | ({} if self.cohort.site is None else {"site": self.cohort.site})
-        levels = {}
-        for column, values in columns.items():
-            codes = np.asarray(values.codes)
-            for code in sorted(np.unique(codes), key=lambda code: code < 0):
-                levels[f"{column}={values.categories[code] if code >= 0 else 'missing'}"] = (codes, int(code))
-        return levels
+        return {
+            label: (np.asarray(values.codes), code)
+            for column, values in subgroup_columns(self.cohort).items()
+            for label, code in _levels(column, values).items()
+        }
+
+    @cached_property
+    def sites(self) -> set[str]:
+        """The labels of those subgroups that are sites."""
+        return set() if self.cohort.site is None else set(_levels("site", self.cohort.site))
 
     def span(self, split: int) -> slice:
         return slice(self.starts[split], self.starts[split + 1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,8 @@ from riskbench.metrics.intervals import Result, not_estimable
 from riskbench.metrics.measures import Measure
 from riskbench.metrics.pooling import random_effects
 from riskbench.results.tables.assessment import Assessment
-from riskbench.results.tables.design import Design
+from riskbench.results.tables.design import Design, View
 from riskbench.results.tables.rows import Rows
-from riskbench.results.tables.scored import Scored
 
 _IN_SUBGROUPS = ("auc", "brier", "oe_ratio", "calibration_intercept", "calibration_slope", "harrell_c")
 _COMPARED = ("auc", "average_precision", "brier", "log_loss", "accuracy", "harrell_c", "uno_c")
@@ -62,20 +62,26 @@ class Plan:
 def add_summary(rows: Rows, plan: Plan, whole: Assessment) -> dict[str, Result]:
     """All of one model's own measures. Returns those on all its rows."""
     scored = whole.scored
-    results = whole.measure([*plan.overall, known.TENTHS_FILLED])
-    test = with_p_value(results["hosmer_lemeshow"], results.pop(known.TENTHS_FILLED.name))
-    results["hosmer_lemeshow_p"] = Result(test.p, note=test.note)
-    _add_results(rows, whole, "", results | whole.corrected_for_optimism())
+    results = _overall(plan, whole)
+    _add_results(rows, whole, "", results)
     by_site = []
     for label, chosen in _subgroups(scored.design):
         part = Assessment(scored, scored.view(chosen), label)
         found = part.measure(plan.in_subgroups)
         _add_results(rows, part, label, found)
-        if label.startswith("site="):
+        if label in scored.design.sites:
             by_site.append(found)
-    if scored.design.cohort.site is not None and len(by_site) > 1:
+    if len(by_site) > 1:
         for metric in _SITE_SCALES:
-            _add_sites(rows, scored, metric, [site[metric] for site in by_site])
+            *figures, note = pool_sites(metric, [site[metric] for site in by_site])
+            rows.add("sites", *scored.key, metric, *figures, "; ".join(filter(None, [note, scored.failure])))
+    return results
+
+
+def add_on_common_rows(rows: Rows, plan: Plan, narrowed: Assessment) -> dict[str, Result]:
+    results, view = _overall(plan, narrowed), narrowed.view
+    for name, found in results.items():
+        rows.add("on_common_rows", *narrowed.scored.key, name, *_figures(found, view), found.note)
     return results
 
 
@@ -121,6 +127,16 @@ def add_comparisons(rows: Rows, plan: Plan, whole: Assessment, reference: Assess
         add(label, common & chosen, [known.GENERAL[name] for name in _COMPARED_IN_SUBGROUPS], [])
 
 
+def _overall(plan: Plan, whole: Assessment) -> dict[str, Result]:
+    results = whole.measure([*plan.overall, known.TENTHS_FILLED])
+    test = with_p_value(results["hosmer_lemeshow"], results.pop(known.TENTHS_FILLED.name))
+    return results | {"hosmer_lemeshow_p": Result(test.p, note=test.note)} | whole.corrected_for_optimism()
+
+
+def _figures(found: Result, view: View) -> tuple[float, ...]:
+    return found.value, found.lower, found.upper, found.sd, view.n, view.events
+
+
 def _subgroups(design: Design) -> Iterator[tuple[str, Bools]]:
     return ((label, codes == code) for label, (codes, code) in design.subgroups.items())
 
@@ -131,10 +147,8 @@ def _add_results(rows: Rows, assessment: Assessment, label: str, results: dict[s
     if scored.unscored and not label:
         remarks.append(f"{scored.unscored} rows have no risk")
     for name, found in results.items():
-        figures = (found.value, found.lower, found.upper, found.sd, view.n, view.events)
-        rows.add(
-            "summary", *scored.key, scored.design.scheme, label, name, *figures, found.noted(*remarks).note
-        )
+        start = (*scored.key, scored.design.scheme, label, name)
+        rows.add("summary", *start, *_figures(found, view), found.noted(*remarks).note)
     _add_observed_expected(rows, assessment, label, results["oe_ratio"])
 
 
@@ -155,21 +169,19 @@ def _add_observed_expected(rows: Rows, assessment: Assessment, label: str, ratio
     )
 
 
-def _add_sites(rows: Rows, scored: Scored, metric: str, sites: list[Result]) -> None:
+def pool_sites(metric: str, sites: list[Result]) -> tuple[Any, ...]:
+    """A row of the table `sites`, from its column `sites` on."""
     forward, slope, back = _SITE_SCALES[metric]
     values, errors = np.array([(site.value, site.se) for site in sites]).T
     values, errors = forward(values), errors * slope(values)
     usable = np.isfinite(values) & np.isfinite(errors) & (errors > 0)
     count = int(usable.sum())
     if count < 2:
-        note = not_estimable("it needs two sites with enough events").note
-        rows.add("sites", *scored.key, metric, count, *[np.nan] * 7, note)
-        return
+        return count, *[np.nan] * 7, not_estimable("it needs two sites with enough events").note
     pooled = random_effects(values[usable], errors[usable] ** 2)
     mean = pooled.mean.noted(
         f"{len(sites) - count} of {len(sites)} sites have no estimate with a variance" * (count < len(sites)),
         "a prediction interval needs three sites" * (count < 3),
-        scored.failure,
     )
     figures = back(np.array([mean.value, mean.lower, mean.upper, *pooled.prediction]))
-    rows.add("sites", *scored.key, metric, count, *figures, pooled.tau2, pooled.i2, mean.note)
+    return count, *figures, pooled.tau2, pooled.i2, mean.note

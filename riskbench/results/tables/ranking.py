@@ -7,17 +7,13 @@ import numpy as np
 
 from riskbench.arrays import Bools
 from riskbench.metrics.intervals import Result
-from riskbench.metrics.measures import GENERAL
 from riskbench.metrics.multiplicity import friedman
 from riskbench.metrics.sample_size import minimum_sample_size
 from riskbench.results.records import StoredModel
-from riskbench.results.tables.assessment import Assessment
 from riskbench.results.tables.design import Design, View
 from riskbench.results.tables.rows import Rows
 from riskbench.results.tables.schema import TRUTH
-from riskbench.results.tables.scored import Scored
 
-_HEADLINE = [GENERAL[name] for name in ("auc", "brier", "oe_ratio", "calibration_slope", "scaled_brier")]
 _FEWEST_DATASETS = 3
 _USABLE_AUC = (0.55, 0.995)
 
@@ -31,8 +27,10 @@ class Entry:
     model: StoredModel
     covered: Bools
     failure: str
+    n_scored: int
     view: View
     results: dict[str, Result]
+    """On the view, which is narrowed to the rows that all models score before they are ranked."""
 
     @property
     def name(self) -> Name:
@@ -40,51 +38,38 @@ class Entry:
 
     @property
     def competes(self) -> bool:
-        return not self.failure and self.model.estimator != TRUTH and self.view.n > 0
+        return not self.failure and self.model.estimator != TRUTH and self.n_scored > 0
 
 
 def add_leaderboard(
     rows: Rows, design: Design, entries: list[Entry], references: list[StoredModel]
 ) -> dict[Name, float]:
     """Returns the AUC of each model that has a rank."""
-    common = np.ones(design.n, dtype=bool)
-    for entry in entries:
-        if entry.competes:
-            common &= entry.covered
-    shown = {entry.name: _on_common_rows(design, entry, common) for entry in entries}
-    aucs = {name: results["auc"].value for name, (_, results) in shown.items()}
+    aucs = {entry.name: entry.results["auc"].value for entry in entries}
     ranked = {entry.name: aucs[entry.name] for entry in entries if entry.competes and aucs[entry.name] >= 0}
     for entry in sorted(
         entries, key=lambda e: (e.name[0] != TRUTH, e.name not in ranked, -np.nan_to_num(aucs[e.name]))
     ):
-        view, results = shown[entry.name]
+        view, results = entry.view, entry.results
         auc, model = results["auc"], entry.model
         rank = 1 + sum(other > auc.value + 1e-12 for other in ranked.values())
         note = auc.noted(
             f"not ranked: {entry.failure}" if entry.failure and view.splits else "",
             "the ceiling: the true risks" * (model.estimator == TRUTH),
-            f"on the {view.n} rows that all models score" * (view.n < entry.view.n),
+            f"on the {view.n} rows that all models score" * (view.n < entry.n_scored),
         ).note
         rows.add(
             "leaderboard",
             *(design.cohort.name, *entry.name, design.scheme, rank if entry.name in ranked else np.nan),
             *(auc.value, auc.lower, auc.upper, auc.sd),
             *(results[name].value for name in ("brier", "oe_ratio", "calibration_slope")),
-            *(view.n, view.events, entry.view.n),
+            *(view.n, view.events, entry.n_scored),
             *(not entry.failure, bool(model.recipe.get("fixed")), model in references),
             results["scaled_brier"].value < -1e-9 and model.estimator != TRUTH,
             sum(fit.seconds for fit in model.fits),
             note,
         )
     return ranked
-
-
-def _on_common_rows(design: Design, entry: Entry, common: Bools) -> tuple[View, dict[str, Result]]:
-    if not (entry.covered & ~common).any():
-        return entry.view, entry.results
-    scored = Scored(design, entry.model)
-    view = scored.view(common)
-    return view, Assessment(scored, view).measure(_HEADLINE)
 
 
 def add_friedman(rows: Rows, by_dataset: list[dict[Name, float]]) -> None:

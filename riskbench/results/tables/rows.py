@@ -25,5 +25,9 @@ class Rows:
         lists = [column.tolist() if isinstance(column, np.ndarray) else column for column in columns]
         self._rows[table] += [key + values for values in zip(*lists, strict=True)]
 
+    def withdraw(self, table: str, key: tuple[Any, ...]) -> None:
+        """The rows that begin with these values."""
+        self._rows[table] = [row for row in self._rows[table] if row[: len(key)] != key]
+
     def tables(self) -> Tables:
         return Tables(**{name: pd.DataFrame(self._rows[name], columns=COLUMNS[name]) for name in COLUMNS})

@@ -60,6 +60,9 @@ class Tables:
     (`n_scored`: those that this one scores). `rank` is NaN for `truth` and where not `complete`.
     `fixed`: it fits nothing. `worse_than_prevalence`: by Brier score. `seconds`: in all its cells."""
 
+    on_common_rows: pd.DataFrame = _table(f"{MODEL} metric value lower upper sd n events note")
+    """`summary` again, without subgroups, for each model that scores more than the leaderboard's rows."""
+
     references: pd.DataFrame = _table(MODEL)
     """The models that each dataset's others are compared with; the first is the main one."""
 
@@ -67,6 +70,7 @@ class Tables:
     """Each split that finished; under the bootstrap, its out-of-bag rows."""
 
     roc: pd.DataFrame = _table(f"{MODEL} false_positive_rate sensitivity")
+    """On the leaderboard's rows, as is `decision`, since models share these figures."""
     calibration: pd.DataFrame = _table(f"{MODEL} risk observed lower upper")
     """The smooth curve at 100 evenly spaced quantiles of risk, which thus also show the distribution."""
     deciles: pd.DataFrame = _table(f"{MODEL} decile n events risk observed lower upper")

@@ -108,6 +108,38 @@ def test_a_failed_model_is_not_ranked_even_if_it_is_the_reference(report):
     assert "logistic ValueError: it broke 3 of 15" in page.text
 
 
+def test_a_rival_that_is_detectably_worse_is_not_called_level(report):
+    study = contest(0, 2, 4)
+    tables = report(study).tables
+    tables.comparisons.loc[tables.comparisons.estimator == "m2", "p_adjusted"] = 0.2
+    found = answer(Dataset(study.evaluations[0], Lookup(tables)))
+    assert found.headline == "No model discriminates detectably better than score."
+    assert found.evidence.startswith("The AUC of m1")
+
+
+def test_a_score_the_wrong_way_round_is_called_so(report):
+    cohort = make_cohort()
+    answer = report(validation(cohort, 1 - cohort.true_risk)).answer
+    assert "below chance" in answer and "includes chance" not in answer
+
+
+def test_recalibrated_rows_change_no_finding(report):
+    def page(with_twins):
+        def models(cohort, splits):
+            risks = {"score": blurred(cohort.true_risk, 1)(None), "rf": cohort.true_risk}
+            twins = [make_model(f"{name} 2", risks[name], splits, recalibrates=name) for name in risks]
+            originals = [make_model(name, risks[name], splits, fixed=name == "score") for name in risks]
+            return originals + twins * with_twins
+
+        return report(make_study(make_evaluation(make_cohort(), "external", models)))
+
+    without, beside = page(False), page(True)
+    pd.testing.assert_frame_equal(
+        beside.tables.comparisons.query("estimator == 'rf'"), without.tables.comparisons
+    )
+    assert beside.between("<h3>", "</p>") == without.between("<h3>", "</p>")
+
+
 def test_a_quick_run_says_so(report):
     study = make_study()
     assert "--quick" not in report(study).text

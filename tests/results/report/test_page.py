@@ -176,6 +176,58 @@ def test_a_subgroup_without_events_is_not_estimable(report):
     assert f"spared {(arm == 'spared').sum()} 0 not estimable not estimable" in page.text
 
 
+def test_models_side_by_side_are_on_the_same_patients(report):
+    def models(cohort, splits):
+        risk = cohort.true_risk
+        narrow = np.where(risk < 0.5, risk, np.nan)
+        return [make_model("all", risk, splits, fixed=True), make_model("some", narrow, splits, fixed=True)]
+
+    page = report(make_study(make_evaluation(make_cohort(timed=True), "fixed", models), thresholds=[0.2]))
+    for caption in ("Performance at the decision", "Further measures", "Overall performance"):
+        wide, narrow = re.search(r" all (.*) some (.*)", page.between(caption, "</table>")).groups()
+        assert wide == narrow
+    for curves in (page.tables.roc, page.tables.decision):
+        wide, narrow = (curves[curves.estimator == name].iloc[:, 3:].to_numpy() for name in ("all", "some"))
+        assert len(wide) and np.array_equal(wide, narrow)
+    assert page.tables.summary.query("estimator == 'all' and subgroup == ''").n.eq(400).all()
+    assert "Difference in AUC" in page.between("Discrimination by subgroup", "</table>")
+
+
+def test_warnings_are_shown(report):
+    def models(cohort, splits):
+        return [make_model("svm", cohort.true_risk, splits, fit=lambda: Fit(warnings=["did not converge"]))]
+
+    page = report(make_study(make_evaluation(models=models)))
+    assert "Fitting raised warnings for svm." in page.answer
+    assert "svm did not converge 15" in page.text
+
+
+@pytest.mark.parametrize("hospitals", [0, 2])
+def test_a_tumours_site_is_no_hospital_and_the_word_missing_is_a_level(report, hospitals):
+    organ = pd.Categorical(np.array(["lung", "missing", None])[np.arange(400) % 3])
+    page = report(
+        make_study(make_evaluation(make_cohort(sites=hospitals, subgroups={"site": organ}), "external"))
+    )
+    assert ("Sites" in page.sections) == bool(hospitals)
+    assert re.search(
+        r"lung 134 .* missing 133 .* \(no value\) 133 ",
+        page.between("Discrimination by subgroup", "</table>"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("scheme", "pooling"), [("fixed", "Rubin"), ("holdout", "averaged over imputations")]
+)
+def test_the_methods_claim_no_pooling_that_did_not_happen(report, scheme, pooling):
+    def models(cohort, splits):
+        return [make_model("score", np.tile(cohort.true_risk, (3, 1)), splits, fixed=True, imputations=3)]
+
+    evaluation = make_evaluation(described("clinic", 0), scheme, models, repeats=1)
+    evaluation.validation["impute"] = "multiple"
+    methods = report(make_study(evaluation)).methods
+    assert re.findall("Rubin|averaged over imputations|means over splits", methods) == [pooling]
+
+
 def test_the_numbers_at_risk_are_exact(report):
     cohort = make_cohort(timed=True)
     risk, time = cohort.true_risk, cohort.outcome.time

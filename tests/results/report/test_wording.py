@@ -16,6 +16,8 @@ from riskbench.results.report.wording import count, estimate, listed, number, p_
         (estimate(math.nan, 0, 1), "not estimable"),
         (p_value(0.0004), "<0.001"),
         (p_value(0.0312), "0.031"),
+        (p_value(0.04998), "0.0499"),
+        (p_value(0.0504), "0.0504"),
         (p_value(1), ">0.99"),
         (percent(0.0016), "0.16%"),
         (count(1, "patient"), "1 patient"),
