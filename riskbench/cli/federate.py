@@ -122,4 +122,4 @@ def _hospital(data: Path, min_patients: int, min_group: int) -> "Hospital":
 
 def _require_flower() -> None:
     if find_spec("flwr") is None:
-        raise InputError("`riskbench federate` needs Flower. Install it: pip install 'riskbench[federated]'")
+        raise InputError("`riskbench federate` needs Flower. Install riskbench with its `federated` extra.")
