@@ -13,10 +13,11 @@ from riskbench.datasets.build import build_cohort, load_source
 from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.labels import adopt_names, label_text
 from riskbench.datasets.source import Source
+from riskbench.datasets.spec import FILE_KEYS
 from riskbench.errors import InputError
 from riskbench.simulate.variants import simulate
 
-_READING_KEYS = ("params", "seed", "sheet", "encoding", "separator", "header")
+_READING_KEYS = ("params", "seed", *sorted(FILE_KEYS))
 _MOST_SUBGROUPS = 20
 
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from riskbench.benchmarks.schema import DatasetSettings, Suite
 from riskbench.datasets.spec import DAYS_PER_UNIT
+from riskbench.datasets.spec import ORIGINS as TABLE_ORIGINS
 from riskbench.errors import InputError, located, suggest
 from riskbench.schema import Settings
 from riskbench.seeds import derive_seed
 
-ORIGINS = ("file", "files", "builtin", "data", "simulate")
+ORIGINS = (*TABLE_ORIGINS, "simulate")
 _TIED_TO_ORIGIN = (
     *ORIGINS,
     "params",

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from riskbench.benchmarks.builtin import SUITES
 from riskbench.benchmarks.schema import Suite
+from riskbench.datasets.text import decode
 from riskbench.errors import InputError, located, suggest
 from riskbench.limits import MAX_SUITE_BYTES
 
@@ -17,6 +16,7 @@ SuiteSource = str | Path | Mapping[str, Any]
 
 _TOML_HINTS = {
     r"[“”‘’]": "Use straight quotes: a word processor has curled these.",
+    r"\xa0": "Replace its no-break space with a plain one.",
     r'"[^"]*\\': "Write a Windows path with / or in 'single quotes'.",
     r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
     r"=\s*\d+,\d": "Write decimals with a point.",
@@ -46,21 +46,16 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"a suite file may hold {MAX_SUITE_BYTES:,} bytes. Is this the data? Try `riskbench init`."
         )
     try:
-        decoded = from_bytes(
-            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-        ).best()
+        lines = re.split(r"\r\n?|\n", decode(path.read_bytes()))
     except OSError as error:
         raise InputError(f"it can't be read: {error.strerror}.") from None
-    if decoded is None:
-        raise InputError("it is not text. A suite is a TOML file; `riskbench init` drafts one for a table.")
-    lines = str(decoded).splitlines()
     try:
         return tomllib.loads("\n".join(lines))
     except RecursionError:
         raise InputError("its brackets are nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
-        line = lines[int(place[1]) - 1].strip()[:200] if place else ""
+        line = lines[int(place[1]) - 1].strip(" \t")[:200] if place else ""
         hints = [hint for pattern, hint in _TOML_HINTS.items() if re.search(pattern, line)]
         if path.suffix.lower() != ".toml":
             line, hints = "", ["If this is your data, `riskbench init` drafts a suite for it."]

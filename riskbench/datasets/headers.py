@@ -39,6 +39,8 @@ OTHER_ENDPOINT = (
 ENTRY_DATE = r".*(diagnos|\bdx\b|entry|enrol|baseline|surgery|start|random|inclusion|admi|index).*"
 CONTACT_DATE = r".*(last|follow|\bfu\b|\bend|exit|censor|seen).*"
 DEATH = r"(?!(no|not|non) ).*(death|died|dead|deceased|\bdod\b).*"
+DATE = r".*\b(dates?|datum|fecha|dt|dob)\b.*|.*[a-z]{2}(?<!up)(date|datum)"
+ANY_DATE = f"{DATE}|{ENTRY_DATE}|{CONTACT_DATE}|{DEATH}"
 CALENDAR_YEAR = r".*(year|\byr).*"
 BIRTH_YEAR = r"yob|birth ?(year|yr)|(year|yr) (of )?birth"
 NOMINAL = r".*\b(race|ethnic[a-z]*|marstat|marital|histology|occupation|religion|subtype)\b.*"
@@ -73,5 +75,13 @@ def likely_id(frame: pd.DataFrame) -> str | None:
     return min(found, key=lambda name: words(name) == "id", default=None)
 
 
+def is_date(name: str, column: pd.Series) -> bool:
+    """Also if it can't be read as such: words of another language, or days since some epoch."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return True
+    return looks_like(name, DATE) and is_varied(column) and (column.dtype != float or column.median() > 3_000)
+
+
 def is_time(name: str, column: pd.Series, pattern: str = FOLLOW_UP) -> bool:
-    return looks_like(name, pattern) and column.dtype == float and column.nunique() > 3
+    is_number = looks_like(name, pattern) and column.dtype == float
+    return is_number and column.nunique() > 3 and not is_date(name, column)

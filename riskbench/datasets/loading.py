@@ -12,8 +12,9 @@ from riskbench.datasets.pedigree.formats import is_pedigree_file, read_pedigree_
 from riskbench.datasets.readers.files import read_table, require_file
 from riskbench.datasets.readers.layout import check_size, with_plain_names
 from riskbench.datasets.source import Source
-from riskbench.datasets.spec import ORIGINS, DatasetSpec
+from riskbench.datasets.spec import FILE_KEYS, ORIGINS, DatasetSpec
 from riskbench.errors import InputError
+from riskbench.plugins import loading
 
 
 def load_source(spec: DatasetSpec) -> Source:
@@ -28,7 +29,9 @@ def load_source(spec: DatasetSpec) -> Source:
     if spec.files is not None:
         return _read_sites(spec, spec.files)
     if spec.builtin is not None:
-        source = COHORTS.load(spec.builtin)()
+        load = COHORTS.load(spec.builtin)
+        with loading(f"The cohort {spec.builtin!r}"):
+            source = load()
         if not isinstance(source, Source):
             raise InputError(f"The cohort {spec.builtin!r} returned a {type(source).__name__}, not a Source.")
         return replace(source, frame=with_plain_names(source.frame), origin=spec.builtin)
@@ -42,10 +45,7 @@ def _read_file(spec: DatasetSpec, path: Path) -> Source:
     require_file(path)
     if is_pedigree_file(path):
         return replace(read_pedigree_file(path), origin=path.name)
-    frame = read_table(
-        path, sheet=spec.sheet, encoding=spec.encoding, separator=spec.separator, header=spec.header
-    )
-    return Source(frame, origin=path.name)
+    return Source(read_table(path, **spec.model_dump(include=FILE_KEYS)), origin=path.name)
 
 
 def _read_sites(spec: DatasetSpec, files: dict[str, Path]) -> Source:

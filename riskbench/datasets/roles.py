@@ -89,7 +89,7 @@ def choose_columns(
 def why_no_predictor(name: str, column: pd.Series, categorical: Collection[str] = ()) -> str | None:
     if UNNAMED.fullmatch(name):
         return "it has no header"
-    if pd.api.types.is_datetime64_any_dtype(column):
+    if headers.is_date(name, column):
         return "it holds dates"
     if not column.count():
         return "it is empty"

@@ -14,6 +14,10 @@ TimeUnit = Literal["hours", "days", "weeks", "months", "years"]
 
 DAYS_PER_UNIT = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 ORIGINS = ("file", "files", "builtin", "data")
+FILE_KEYS = {"sheet", "encoding", "separator", "header"}
+"""What `read_table` takes."""
+CELL_KEYS = {"missing", "decimal", "date_order"}
+"""What `CellReader` takes, besides `recode`."""
 
 
 class DateSpan(Settings):

@@ -15,7 +15,7 @@ from riskbench.datasets.labels import adopt_names
 from riskbench.datasets.pedigree.formats import is_pedigree_file, read_targets
 from riskbench.datasets.readers import CellReader, read_table
 from riskbench.datasets.readers.cells import StrayCellError
-from riskbench.datasets.spec import DatasetSpec, Label
+from riskbench.datasets.spec import CELL_KEYS, FILE_KEYS, DatasetSpec, Label
 from riskbench.datasets.table import Table
 from riskbench.errors import InputError
 from riskbench.estimators.loading import load_estimator
@@ -25,8 +25,6 @@ from riskbench.estimators.score import Risks, is_score
 from riskbench.results.files import inert
 from riskbench.schema import Settings
 
-_FILE_KEYS = {"sheet", "encoding", "separator", "header"}
-_CELL_KEYS = {"missing", "decimal", "date_order"}
 _ROWS_AT_ONCE = 100_000
 
 
@@ -40,7 +38,7 @@ class Wiring(Settings):
 
 def score_file(model: str, file: Path, settings: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
     """The file's rows with their risks, and remarks for the user."""
-    reading = {key: value for key, value in settings.items() if key in _FILE_KEYS | _CELL_KEYS}
+    reading = {key: value for key, value in settings.items() if key in FILE_KEYS | CELL_KEYS}
     own = {key: value for key, value in settings.items() if key not in reading}
     spec = DatasetSpec.checked(reading)
     score = _score_named(model)
@@ -96,10 +94,10 @@ def _by_export(
     if others:
         raise InputError(
             f"An exported model is fixed, so it takes no {next(iter(others))!r}. "
-            f"--set takes columns.NAME, {', '.join(sorted(_FILE_KEYS | _CELL_KEYS))}."
+            f"--set takes columns.NAME, {', '.join(sorted(FILE_KEYS | CELL_KEYS))}."
         )
     exported, remarks = read_export(folder)
-    rows = read_table(file, **spec.model_dump(include=_FILE_KEYS))
+    rows = read_table(file, **spec.model_dump(include=FILE_KEYS))
     reading = exported.reading.with_habits_of(spec)
     return rows, replace(exported, reading=reading).risk(rows, wiring.columns), remarks
 
@@ -114,10 +112,10 @@ def read_patients(published: Published, file: Path, spec: DatasetSpec) -> tuple[
     if published.label == "pedigree" or is_pedigree_file(file):
         rows, families = read_targets(file)
     else:
-        rows, families = read_table(file, **spec.model_dump(include=_FILE_KEYS)), None
+        rows, families = read_table(file, **spec.model_dump(include=FILE_KEYS)), None
     wanted = list(published.sources.values())
     named = adopt_names(rows, wanted)
-    options: dict[str, Any] = {"origin": file.name, **spec.model_dump(include=_CELL_KEYS)}
+    options: dict[str, Any] = {"origin": file.name, **spec.model_dump(include=CELL_KEYS)}
     reader = CellReader(named, **options)
     # The other columns stay as names alone, for the message that suggests one.
     blank = np.full(len(rows), np.nan)

@@ -283,3 +283,9 @@ def test_the_true_risk_holds_only_for_the_simulated_question(keys, kept):
     frame = pd.DataFrame({"y": [0, 1], "x": [1, 0], "t": [20, 20], "true_risk": [0.1, 0.7]})
     cohort = build_cohort("test", DatasetSpec(**keys), Source(frame, {"outcome": "y", **TIMED}))
     assert (cohort.true_risk is not None) == kept
+
+
+def test_a_broken_cohort_plugin_is_reported_by_name(build, monkeypatch):
+    monkeypatch.setitem(COHORTS.added, "registry", lambda: {}["server"])
+    with pytest.raises(InputError, match="cohort 'registry' can't be loaded: KeyError"):
+        build(builtin="registry")

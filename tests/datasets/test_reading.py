@@ -2,6 +2,7 @@ import gzip
 from datetime import date
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -38,6 +39,7 @@ SAVED_AS = {
     "units row": PLAIN.replace("smoker\n", "smoker\nmm,years,\n").encode(),
     "empty rows": (PLAIN.replace("Yes\n", "Yes\n\n  \n,,\n")).encode(),
     "totals": f"{PLAIN}Total,108,\n".encode(),
+    "summaries": f"{PLAIN}Total (n=3),108,67%\nMean,54,\nStd dev,9.9,\n".encode(),
     "footnote": f"{PLAIN}\nSource: the registry\n".encode(),
     "padded footnote": f"{PLAIN}Source: the registry,,\n".encode(),
     "spaces": PLAIN.replace(",", " , ").replace("Yes", ' "Yes"').replace('  "', ' "').encode(),
@@ -67,7 +69,7 @@ def test_text_files_as_people_save_them(read, how):
     pd.testing.assert_frame_equal(typed_frame(read(SAVED_AS[how])), EXPECTED)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("header", ["€", "São €", "µg/l", "Œ ×"])
 def test_a_few_signs_are_enough_to_tell_the_encoding(read, header, encoding):
     assert list(read(f"a,{header}\n1,2\n".encode(encoding))) == ["a", header]
@@ -109,6 +111,55 @@ def test_an_event_can_be_named_by_its_value_label(tmp_path, build):
         assert build(file=tmp_path / "a.dta", outcome="y", event=event).outcome.status.tolist() == [0, 1, 1]
 
 
+def test_stata_labels_belong_to_the_column_that_uses_them(tmp_path):
+    frame = pd.DataFrame({"x": [1, 2], "y": [1, 2]})
+    labels = {"y": {1: "alive", 2: "dead"}}
+    # Unlike pandas, it names a set of labels differently from its column.
+    pytest.importorskip("pyreadstat").write_dta(frame, tmp_path / "a.dta", variable_value_labels=labels)
+    assert read_table(tmp_path / "a.dta").attrs["value_labels"] == {"x": {}, "y": {"1": "alive", "2": "dead"}}
+
+
+def test_merged_cells_hold_for_every_row_and_hidden_sheets_are_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    sheet, hidden = book.active, book.create_sheet("lists")
+    rows = [[], ["family", "Tumour"], [None, "size", "grade"], ["A", 2.5, 1], [None, 3, 2], ["B", 4, 3]]
+    for row in rows:
+        sheet.append([None, *row])
+        hidden.append([1, 2])
+    for cells in ("B2:B3", "C2:D2", "B4:B5"):
+        sheet.merge_cells(cells)
+    hidden.sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    expected = {"family": ["A", "A", "B"], "size": [2.5, 3, 4], "grade": [1, 2, 3]}
+    assert read_table(tmp_path / "a.xlsx").to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("head", "names"),
+    [
+        ("id,age,Tumour,,dead\n,,size,grade,", "id,age,size,grade,dead"),
+        ("id,age,size,grade,dead\nPatient,Age at entry,Size,Grade,Died", "id,age,size,grade,dead"),
+        (",Entry,,Month 6,\nid,size,psa,size,psa", "id,Entry size,Entry psa,Month 6 size,Month 6 psa"),
+    ],
+)
+def test_headers_of_two_rows(read, head, names):
+    frame = read(head + "\n1,50,2.5,1,0\n2,60,3.5,2,1\n3,70,4.5,3,0\n")
+    assert (",".join(frame), len(frame)) == (names, 3)
+
+
+def test_a_first_patient_without_numbers_is_no_header(read):
+    for names in ("id,a,b,c,y", ",a,b,c,y"):
+        frame = read(f"{names}\nP1,unknown,n.d.,refused,dead\nP2,1,2,3,alive\nP3,4,5,6,dead\nP4,7,8,9,dead\n")
+        assert frame["y"].tolist() == ["dead", "alive", "dead", "dead"]
+
+
+def test_sums_without_a_label_and_totals_of_sections_are_no_patients(read):
+    body = "".join(f"P{row},{row},1\n" for row in range(10))
+    assert len(read(f"id,x,y\n{body},45,10\n")) == 10
+    assert len(read(f"id,x,y\n{body},44,1\n")) == 11
+    assert len(read(f"id,x,y\n{body}Total,45,10\n{body}Total,45,10\n")) == 20
+
+
 def test_a_workbook_is_not_guessed_at(tmp_path):
     path = tmp_path / "book.xlsx"
     with pd.ExcelWriter(path) as book:
@@ -132,6 +183,7 @@ def test_headers(read):
         "two lines",
         "=SUM(A1)",
     ]
+    assert "Two columns are headed 'a'" in read("a,a\n1,2\n").attrs["remarks"][0]
     assert read("a,b\nr1,1,2\nr2,3,4\n")["a"].tolist() == ["1", "3"]
     assert read("1,2\n3,4\n", header=["a", "b"]).to_numpy().tolist() == [["1", "2"], ["3", "4"]]
     assert read("#,age\n1,50\n2,60\n")["age"].tolist() == ["50", "60"]
@@ -141,6 +193,8 @@ def test_headers(read):
 
 def test_the_last_patient_is_not_taken_for_a_total(read):
     assert len(read("age,surgery,y\n50,partial,0\n,total,1\n")) == 2
+    assert len(read("response,age\nPR,50\nSD,60\n")) == 2
+    assert len(read("surgery,age\npartial,50\ntotal,60\ntotal,70\n")) == 3
 
 
 @pytest.mark.parametrize(
@@ -205,6 +259,16 @@ def test_one_unit_on_every_number_is_dropped_and_two_are_refused():
         column([*sizes, "2 cm"])
 
 
+@pytest.mark.parametrize("unit", ["%", " mm", " °C", " x10^9/L", " ml/min/m2"])
+def test_a_unit_is_dropped_from_a_few_values_too(unit):
+    assert column([f"{value}{unit}" for value in (5, 20, 100)]).tolist() == [5, 20, 100]
+
+
+def test_a_list_in_another_column_makes_no_thousands(read):
+    with pytest.raises(InputError, match=r"'1\.234'.*`decimal`"):
+        typed_frame(read('x,sites\n1.234,"1,2"\n2.345,"2,3"\n'))
+
+
 @pytest.mark.parametrize(("cell", "as_point", "as_comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)])
 def test_a_mark_that_may_mean_thousands_is_not_guessed(read, cell, as_point, as_comma):
     frame = read(f"x;n\n{cell};1\n12;2\n")
@@ -246,6 +310,10 @@ def test_day_and_month_are_not_guessed():
         "1/31/68",
         "31 Jan 1968",
         "31JAN1968",
+        "31JAN1968:00:00:00",
+        "31. 1. 1968",
+        "31st January 1968",
+        "Wednesday, January 31, 1968",
         "31-Jan-68",
         "January 31, 1968",
         "1968-01-31T01:00:00+01:00",
@@ -253,6 +321,34 @@ def test_day_and_month_are_not_guessed():
 )
 def test_dates(cell):
     assert column([cell, ""])[0] == pd.Timestamp("1968-01-31")
+
+
+@pytest.mark.parametrize("cell", ["03/2020", "2020-03", "Mar 2020"])
+def test_a_month_stands_for_its_middle(cell):
+    assert column([cell])[0] == pd.Timestamp("2020-03-15")
+
+
+@pytest.mark.parametrize("cell", [45322, "45322", "20240131", 20240131.0])
+def test_numbers_are_dates_only_under_the_header_of_one(cell):
+    frame = typed_frame(pd.DataFrame({"last_seen": [cell], "platelets": [cell]}))
+    assert frame.iloc[0].tolist() == [pd.Timestamp("2024-01-31"), float(cell)]
+
+
+def test_placeholders_are_no_dates():
+    cells = ["2024-01-31", "31.12.9999", "1900-01-01", "1899-12-30", "0000-00-00"]
+    assert column(cells).notna().tolist() == [True, False, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["20-01-31", "21-02-15"], "begin with a year"),
+        ([*(date(2020, month, 3) for month in range(1, 7)), "13/04/2020"], "swapped"),
+    ],
+)
+def test_dates_that_would_be_read_wrongly_are_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        column(cells)
 
 
 def test_declared_missing_codes_replace_the_defaults():

@@ -91,7 +91,7 @@ def test_pedigree_tables_and_canrisk_files(write):
         ("models/absent", (), "no folder"),
         ("predict", ("years=10",), "needs `cause`"),
         ("predict", (*PREDICT, "columns.size_mm=size_m"), "Did you mean 'size_mm'"),
-        ("predict", (*PREDICT, "columns=3"), "can't take columns"),
+        ("predict", (*PREDICT, "columns=3"), "columns is 3. It should be a table"),
     ],
 )
 def test_mistakes_are_explained(write, model, settings, message):

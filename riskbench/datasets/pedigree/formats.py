@@ -1,5 +1,6 @@
 """Pedigree files, as datasets and as targets to score."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,19 @@ from riskbench.datasets.pedigree.checks import check, check_official_rules
 from riskbench.datasets.pedigree.family import GENES, MARKERS, NEVER, ONSETS, Target, split_families
 from riskbench.datasets.pedigree.people import OPTIONAL, REQUIRED, People
 from riskbench.datasets.readers import CellReader, read_table
-from riskbench.datasets.readers.delimited import decode
+from riskbench.datasets.readers.content import read_content
 from riskbench.datasets.readers.files import require_file
 from riskbench.datasets.source import Source
-from riskbench.errors import InputError
+from riskbench.datasets.text import decode
+from riskbench.errors import InputError, located
 
 
 def is_pedigree_file(path: str | Path) -> bool:
     """Whether the file opens as a BOADICEA or CanRisk file does, whatever its name."""
     require_file(Path(path))
-    with Path(path).open("rb") as file:
-        return canrisk.opens_like_pedigree(file.read(400).decode("ascii", "ignore").replace("\0", ""))
+    with Path(path).open("rb") as file, suppress(InputError):
+        return canrisk.opens_like_pedigree(decode(file.read(100)))
+    return False
 
 
 def read_pedigree_file(path: str | Path) -> Source:
@@ -93,10 +96,8 @@ _Read = tuple[pd.DataFrame, People, Bools, list[tuple[str, ...]]]
 
 
 def _read_official(path: str | Path) -> _Read:
-    try:
-        frame, remarks = canrisk.parse(decode(Path(path), None))
-    except InputError as error:
-        raise InputError(f"{Path(path).name}: {error}") from None
+    with located(Path(path).name):
+        frame, remarks = canrisk.parse(decode(read_content(Path(path))))
     people, is_target = _people(frame, {name: name for name in frame})
     check_official_rules(people, is_target)
     return frame.drop(columns="problem"), people, is_target, list(remarks.values())

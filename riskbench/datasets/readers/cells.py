@@ -14,12 +14,14 @@ from riskbench.datasets.labels import adopt_names, label_key, label_text, name_k
 from riskbench.datasets.readers import dates
 from riskbench.datasets.readers.distinct import Distinct, normalised
 from riskbench.datasets.readers.numbers import (
+    ALMOST_NUMBER,
     NUMBER,
     is_sane,
     marks_shown,
     matching,
     parse_numbers,
     parse_plain,
+    shared_unit,
 )
 from riskbench.errors import InputError, suggest
 
@@ -30,8 +32,6 @@ DEFAULT_MISSING = ("", "NA", "N/A", "NaN", "NULL", "#N/A", "#NULL!", ".", "?")
 MOST_CODES = 12
 """A column with more distinct numbers than this measures something."""
 _SAMPLE_ROWS = 200
-_UNIT = r" ?(?:%|[A-Za-zμ]+(?:/[A-Za-z]+[23]?)?)"
-_ALMOST_NUMBER = rf"[<>≤≥~(]? ?{NUMBER}(?:{_UNIT}|[)-])?"
 
 
 class StrayCellError(InputError):
@@ -98,14 +98,14 @@ class CellReader:
         """Floats, dates or categories. Text with thousands of distinct values stays text."""
         cells = self.cells(name)
         if pd.api.types.is_datetime64_any_dtype(cells) and kind in (None, "date"):
-            return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+            return self._without_placeholders(name, pd.to_datetime(cells, utc=True).dt.tz_localize(None))
         if kind in (None, "numeric") and (values := self._plain_numbers(name)) is not None:
-            return self._without_codes(name, values)
+            return self._numbers_or_dates(name, values, kind)
         distinct = self._distinct(name)
         is_factor = isinstance(cells.dtype, pd.CategoricalDtype)
         match kind or ("categorical" if is_factor else self._kind_of(name, distinct)):
             case "numeric":
-                return self._without_codes(name, self._numbers(name, distinct))
+                return self._numbers_or_dates(name, self._numbers(name, distinct), kind)
             case "date":
                 return self._dates(name, distinct)
         column, merged = distinct.categories(self.missing_codes(name), keep_order=is_factor)
@@ -135,6 +135,18 @@ class CellReader:
 
     def _missing_words(self, name: str) -> list[str]:
         return [unicodedata.normalize("NFKC", label_text(code)).lower() for code in self.missing_codes(name)]
+
+    def _numbers_or_dates(self, name: str, values: Floats, kind: Kind | None) -> pd.Series:
+        numbers = self._without_codes(name, values)
+        if kind or not dates.numbers_are_dates(name, numbers.to_numpy()):
+            return numbers
+        self.remarks[name] = f"{name!r} is read as dates. If it holds none, list it under `numeric`."
+        return self._dates(name, self._distinct(name))
+
+    def _without_placeholders(self, name: str, column: pd.Series) -> pd.Series:
+        if (absent := dates.is_placeholder(column)).any():
+            self.remarks[name] = f"In {name!r}, {column[absent].iloc[0].date()} is read as missing."
+        return column.mask(absent)
 
     def _without_codes(self, name: str, values: Floats) -> pd.Series:
         keys = map(label_key, self.missing_codes(name))
@@ -188,33 +200,29 @@ class CellReader:
             return "numeric"
         if counts[matching(text, dates.DATE)].sum() > counts.sum() / 2:
             return "date"
-        measures = (distinct.present & matching(text, _ALMOST_NUMBER)).sum()
+        measures = (distinct.present & matching(text, ALMOST_NUMBER)).sum()
         if measures > 2 * MOST_CODES and measures > distinct.present.sum() / 2:
+            return "numeric"
+        if measures >= 3 and shared_unit(text[distinct.present]).startswith((" ", "%")):
             return "numeric"
         words, numbers = counts[is_word].sum(), counts[is_number].sum()
         if is_number.sum() > max(MOST_CODES, is_word.sum()) or numbers > 50 * words:
             return "numeric"
         if numbers > words and (words == 1 or text[is_number].str.contains(r"[.,]\d*[1-9]").any()):
             return "numeric"
-        if numbers > words:
+        if numbers > words or is_number.sum() > max(4, is_word.sum()):
             self.remarks[name] = (
                 f"{name!r} is read as categories, for it holds {distinct.example(is_word)}. "
-                "If that means unknown, declare it under `missing`."
+                "If it should hold numbers, settle that under `missing` or `recode`."
             )
         return "categorical"
 
     def _numbers(self, name: str, distinct: Distinct) -> Floats:
         is_text = distinct.present & np.isnan(distinct.number)
         text = distinct.text.where(is_text, "")
-        if (
-            is_text.any()
-            and matching(text[is_text], NUMBER + _UNIT).all()
-            and not matching(text, NUMBER).any()
-        ):
-            units = text[is_text].str.replace(f"^{NUMBER} ?", "", regex=True).unique()
-            if len(units) == 1 and np.array_equal(is_text, distinct.present):
-                text = text.str.removesuffix(units[0]).str.strip()
-                self.remarks[name] = f"{name!r} is read as numbers, without the unit {units[0]!r}."
+        if np.array_equal(is_text, distinct.present) and (unit := shared_unit(text[is_text]).strip()):
+            text = text.str.removesuffix(unit).str.strip()
+            self.remarks[name] = f"{name!r} is read as numbers, without the unit {unit!r}."
         values = np.where(is_text, parse_numbers(text, self._mark(name, distinct, text)), distinct.number)
         values[matching(text, "(?i:true)")], values[matching(text, "(?i:false)")] = 1, 0
         self._refuse_strays(name, distinct, distinct.present & ~is_sane(values), "numbers")
@@ -225,7 +233,9 @@ class CellReader:
             return self.decimal
         if shown := marks_shown(text):
             return max(shown, key=shown.__getitem__)
-        if len(self._file_marks) == 1:
+        # Where commas part the cells, a list such as "1,2" elsewhere must not make a thousand of 1.234.
+        is_contested = self.attrs.get("separator") == "," and text.str.contains(".", regex=False).any()
+        if self._file_marks == ["."] or (self._file_marks == [","] and not is_contested):
             return self._file_marks[0]
         open_to_doubt = matching(text, NUMBER) & matching(
             text, ".*,.*" if self._points_are_decimal else ".*[.,].*"
@@ -238,7 +248,10 @@ class CellReader:
         return "."
 
     def _dates(self, name: str, distinct: Distinct) -> pd.Series:
-        text = distinct.text.where(distinct.present, "")
+        present = distinct.present & ~matching(distinct.text, "0[-0/.]*")
+        text = distinct.text.where(present, "")
+        if problem := dates.confusion(text):
+            raise InputError(f"{self.prefix}column {name!r} has {problem}.")
         orders = {self.date_order} if self.date_order else dates.orders_shown(text)
         if len(orders) != 1 and len(doubtful := dates.needs_order(text)):
             orders = orders or dates.orders_shown(self._sample_text)
@@ -248,10 +261,10 @@ class CellReader:
                     'and the file does not settle which is the day. Set `date_order` to "dmy" or "mdy".'
                 )
         parsed = dates.parse_dates(text, min(orders, default="dmy"))
-        self._refuse_strays(name, distinct, distinct.present & parsed.isna().to_numpy(), "dates")
-        if dates.has_short_years(text):
-            self.remarks[name] = f"{name!r} has years of two digits, taken to lie in the last hundred years."
-        return pd.Series(parsed.to_numpy()[distinct.codes])
+        self._refuse_strays(name, distinct, present & parsed.isna().to_numpy(), "dates")
+        if assumed := dates.assumption(text):
+            self.remarks[name] = f"{name!r} has {assumed}."
+        return pd.Series(self._without_placeholders(name, parsed).to_numpy()[distinct.codes])
 
     def _refuse_strays(self, name: str, distinct: Distinct, stray: Bools, expected: str) -> None:
         stray = stray & (distinct.counts > 0)

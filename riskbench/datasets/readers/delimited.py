@@ -1,7 +1,6 @@
 """CSV and TSV, with every cell as text, or missing if it is empty."""
 
 import csv
-import gzip
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,23 +10,25 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
-from charset_normalizer import from_bytes
 
-from riskbench.datasets.readers.layout import HEAD_ROWS, check_size, find_header, without_margins
+from riskbench.datasets.readers.content import read_content
+from riskbench.datasets.readers.header import HEAD_ROWS, find_header
+from riskbench.datasets.readers.layout import check_size, without_margins
+from riskbench.datasets.text import decode
 from riskbench.errors import InputError
 from riskbench.limits import MAX_ROWS, MAX_TABLE_CELLS
 
-MAX_TEXT_BYTES = 8 * MAX_TABLE_CELLS
 # In order of preference: a file with decimal commas has a steady count of commas too.
 _SEPARATORS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 def read_delimited(
     path: Path, encoding: str | None, separator: str | None, header: Sequence[str] | None
 ) -> pd.DataFrame:
-    text = decode(path, encoding)
+    text = decode(read_content(path), encoding)
+    if "\0" in text[:20]:
+        raise InputError("it is not a table in text. Check its extension or `encoding`, or save it as CSV.")
     separator = separator or _sniff(text)
     if not separator.isascii() or separator in '\0\r\n"':
         raise InputError(f"{separator!r} can't be the `separator`.")
@@ -48,28 +49,6 @@ def read_delimited(
     frame = _parse(text, starts[first], end, separator, len(names)).set_axis(names, axis=1)
     frame.attrs = {"separator": separator, "remarks": notes}
     return without_margins(frame)
-
-
-def decode(path: Path, encoding: str | None) -> str:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        # Reading reserves all that it is asked for, so a plain file is asked for no more than it has.
-        size = MAX_TEXT_BYTES if isinstance(file, gzip.GzipFile) else min(MAX_TEXT_BYTES, path.stat().st_size)
-        content = file.read(size)
-        if file.read(1):
-            raise InputError(f"it holds over {MAX_TEXT_BYTES:,} bytes of text. Keep fewer rows or columns.")
-    if encoding:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"it can't be read with the `encoding` {encoding!r}: {error}.") from None
-    # Its own ranking takes short UTF-8 with signs such as € for Windows-1252, so we keep all that decode.
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match)[:20]:
-        raise InputError(
-            "it is not text in UTF-8, UTF-16 or Windows-1252. Give its `encoding`, or save it as CSV."
-        )
-    return str(match)
 
 
 def _sniff(text: str) -> str:

@@ -88,7 +88,10 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _read_stata(path: Path) -> pd.DataFrame:
     with pd.read_stata(path, iterator=True, convert_categoricals=False) as reader:
-        return _with_value_labels(reader.read(), reader.value_labels())
+        frame, label_sets = reader.read(), reader.value_labels()
+        # Sets of labels have names of their own, and pandas keeps private which column uses which.
+        used = zip(frame, reader._lbllist, strict=True)
+        return _with_value_labels(frame, {column: label_sets.get(name, {}) for column, name in used})
 
 
 def _with_value_labels(frame: pd.DataFrame, labels: dict[str, dict[object, str]]) -> pd.DataFrame:

@@ -1,25 +1,25 @@
-"""Finding the table among the titles, units, totals and empty rows that people put around it."""
+"""A table's bounds: its size, its names, and the totals, notes and empty rows around it."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from statistics import median
 
 import numpy as np
 import pandas as pd
 
 from riskbench.arrays import Bools
 from riskbench.datasets.labels import label_text
-from riskbench.datasets.readers.numbers import NUMBER
+from riskbench.datasets.readers.numbers import NUMBER, matching
 from riskbench.errors import InputError
 from riskbench.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_CELLS
 
-HEAD_ROWS = 60
 UNNAMED = re.compile(r"unnamed \d+|Unnamed: \d+")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|totaal|gesamt|mean|average|median):?", re.IGNORECASE)
-_UNIT = re.compile(
-    r"-|[(\[].*[)\]]|%|[cmkµunp]?(m|g|l|mol|u|gy)(/\S+)?|mmhg|years?|months?|weeks?|days?", re.IGNORECASE
+_TOTAL = r"(grand |sub-?)?(total[es]?|sum|summe|totaal|gesamt)"
+_SUMMARY = re.compile(
+    rf"({_TOTAL}|mean|average|mittelwert|moyenne|median"
+    r"|sd|std\.? ?dev|min(imum)?|max(imum)?|count|n)( ?\(.*\))?:?",
+    re.IGNORECASE,
 )
+_FIGURE = re.compile(rf"{NUMBER} ?%?( ?[(±].*)?")
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -31,46 +31,6 @@ def check_size(rows: int, columns: int) -> None:
     for size, limit, noun in sizes:
         if size > limit:
             raise InputError(f"the table has over {limit:,} {noun}, which is the limit. Keep fewer.")
-
-
-def find_header(rows: list[list[str]], header: Sequence[str] | None) -> tuple[list[str], int]:
-    """The column names, and the position of the first data row, from the first rows of a file."""
-    filled = {at: sum(map(bool, row)) for at, row in enumerate(rows) if any(row)}
-    if not filled:
-        raise InputError("it is empty.")
-    candidates = [at for at, count in filled.items() if count > median(filled.values()) / 2]
-    if header is not None:
-        first = next((at for at in filled if len(rows[at]) == len(header)), None)
-        if first is None:
-            raise InputError(
-                f"`header` has {len(header)} names, but rows have {len(rows[candidates[0]])} cells."
-            )
-        return list(header), first
-
-    def is_heading_over(upper: int, lower: int) -> bool:
-        is_comment = rows[upper][0].startswith("#")
-        return filled[lower] + is_comment > filled[upper] and _count_numbers(rows[lower]) == 0
-
-    while len(candidates) > 1 and is_heading_over(*candidates[:2]):
-        del candidates[0]
-    names, below = rows[candidates[0]], [at for at in filled if at > candidates[0]]
-    if _count_numbers(names) > filled[candidates[0]] / 2:
-        raise InputError("its first row holds numbers, not column names. Give the names as `header`.")
-    if len(below) > 1 and _is_units(rows[below[0]]):
-        del below[0]
-    if below and all(len(rows[at]) == len(names) + 1 for at in below):
-        # Either every data row ends in a separator, or R wrote row names without a header for them.
-        names = ["", *names] if any(rows[at][-1] for at in below) else [*names, ""]
-    return names, below[0] if below else len(rows)
-
-
-def _count_numbers(row: list[str]) -> int:
-    return sum(bool(re.fullmatch(NUMBER, cell)) for cell in row)
-
-
-def _is_units(row: list[str]) -> bool:
-    cells = [cell for cell in row if cell]
-    return not _count_numbers(row) and sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells) / 2
 
 
 def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
@@ -86,15 +46,37 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
     for _ in range(min(len(frame) - 1, 10)):
         first, *others = [text for cell in frame.iloc[-1].dropna() if (text := label_text(cell))] or [""]
         is_note = not others and " " in first and frame.shape[1] > 2
-        is_total = (
-            _TOTAL.fullmatch(label_text(frame.iat[-1, 0]))
-            and frame.iloc[:, 0].eq(frame.iat[-1, 0]).sum() == 1
-        )
-        if not is_note and not (is_total and _count_numbers(others) == len(others)):
+        if not is_note and not _ends_in_summary(frame, others):
             break
         frame = frame.iloc[:-1]
-        frame.attrs.setdefault("remarks", []).append(f"The row {first[:40]!r} below the table was skipped.")
+        if not is_note and _are_ids(frame.iloc[:, 0]):
+            # Among IDs, other totals are those of sections.
+            frame = frame[~matching(frame.iloc[:, 0].astype(str), f"(?i:{_TOTAL}:?)")]
+        frame.attrs.setdefault("remarks", []).append(f"The total or note {first[:40]!r} was skipped.")
     return frame
+
+
+def _ends_in_summary(frame: pd.DataFrame, others: list[str]) -> bool:
+    """`others` are the last row's cells after its first filled one."""
+    if not all(map(_FIGURE.fullmatch, others)):
+        return False
+    labels, label = frame.iloc[:, 0], frame.iat[-1, 0]
+    if pd.notna(label):
+        # Among categories, "total" may be an operation, and "SD" stable disease.
+        is_unmistakable = len(label_text(label)) > 2 and labels.eq(label).sum() == 1
+        return bool(_SUMMARY.fullmatch(label_text(label))) and (is_unmistakable or _are_ids(labels))
+    # Without a label, only the sums themselves tell it from a patient.
+    columns = [cells for _, cells in frame.items() if pd.notna(cells.iat[-1])]
+    return len(columns) > 1 and len(frame) > 3 and all(map(_ends_in_sum, columns))
+
+
+def _are_ids(cells: pd.Series) -> bool:
+    return cells.tail(20).nunique() >= 10
+
+
+def _ends_in_sum(cells: pd.Series) -> bool:
+    values = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+    return values.iloc[:-1].count() > 1 and np.isclose(values.iloc[:-1].sum(), values.iat[-1], rtol=1e-3)
 
 
 def _is_blank(cells: pd.Series) -> Bools:
@@ -112,5 +94,8 @@ def with_plain_names(frame: pd.DataFrame) -> pd.DataFrame:
         name = typed or f"unnamed {position}"
         while name in names:
             name += f" ({position})"
+        if typed and name != typed:
+            remark = f"Two columns are headed {typed!r}. The later one is called {name!r}."
+            frame.attrs["remarks"] = [*frame.attrs.get("remarks", ()), remark]
         names[name] = None
     return frame.set_axis(list(names), axis=1)

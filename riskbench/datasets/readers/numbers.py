@@ -15,6 +15,8 @@ def _pattern(mark: str, thousands: str) -> str:
 
 _WITH_MARK = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 NUMBER = f"(?:{_WITH_MARK['.']}|{_WITH_MARK[',']})"
+_UNIT = r" ?(?:%|€|(?:°?[A-Za-zμ]+|[x×*] ?10[\^E]?\d+)(?:/[A-Za-zμ]+[23]?)*)"
+ALMOST_NUMBER = rf"[<>≤≥~(]? ?{NUMBER}(?:{_UNIT}|[)-])?"
 
 
 def is_sane(values: Floats) -> Bools:
@@ -26,6 +28,14 @@ def matching(text: pd.Series, pattern: str) -> Bools:
     # Not through pandas, which takes each pattern apart in Python on every call.
     found = pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$")
     return np.array(found.fill_null(False), dtype=bool)
+
+
+def shared_unit(text: pd.Series) -> str:
+    """What follows the number in every cell, as the first one spaces it."""
+    if text.empty or not matching(text, NUMBER + _UNIT).all():
+        return ""
+    units = text.str.replace(f"^{NUMBER}", "", regex=True)
+    return units.iloc[0] if units.str.strip().nunique() == 1 else ""
 
 
 def marks_shown(text: pd.Series) -> dict[str, int]:
