@@ -1,10 +1,11 @@
 """`riskbench init`: a commented suite for a table, which runs as it stands."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from riskbench.benchmarks.drafting import guesses, toml
 from riskbench.benchmarks.drafting.follow_up import add_follow_up
@@ -16,13 +17,13 @@ from riskbench.datasets.audit import suspects
 from riskbench.datasets.build import load_source
 from riskbench.datasets.endpoint import Endpoint
 from riskbench.datasets.labels import adopt_names
-from riskbench.datasets.readers import CellReader
 from riskbench.datasets.roles import forbidden_columns, why_no_predictor
-from riskbench.datasets.spec import DatasetSpec, Label
-from riskbench.errors import InputError
+from riskbench.datasets.spec import CELL_KEYS, FILE_KEYS, DatasetSpec, Label
+from riskbench.errors import InputError, suggest
 from riskbench.estimators.folds import most_folds, strata_of
 from riskbench.metrics.outcome import EVENT
 
+READING_KEYS = sorted({*FILE_KEYS, *CELL_KEYS, "recode"})
 _WHY = {
     "id": "rows that share it are never split across folds",
     "group": "never split across folds",
@@ -40,15 +41,21 @@ def draft_suite(
     horizon: float | None = None,
     sheet: str | int | None = None,
     header: Sequence[str] | None = None,
+    reading: Mapping[str, Any] | None = None,
     relative_to: str | Path | None = None,
 ) -> str:
-    """The suite as TOML. Its `file` is absolute, or `relative_to` the folder that it will be saved in."""
-    path = Path(path).absolute()
-    source = load_source(DatasetSpec(file=path, sheet=sheet, header=list(header) if header else None))
+    """The suite as TOML. Its `file` is absolute, or `relative_to` the folder that it will be saved in.
+
+    `reading` holds any of the `READING_KEYS`, for a file that can't be read without them.
+    """
+    path, reading = Path(path).absolute(), dict(reading or {})
+    for key in reading.keys() - READING_KEYS:
+        raise InputError(f"A draft takes no setting {key!r}. {suggest(key, READING_KEYS)}")
+    given = {"sheet": sheet, "header": header and list(header), **reading, "outcome": outcome, "event": event}
+    given = {key: value for key, value in given.items() if value not in (None, [], ())}
+    source = load_source(DatasetSpec.checked({"file": path, **given}))
     source = replace(source, frame=adopt_names(source.frame, filter(None, (outcome, time))))
-    given = {"sheet": sheet, "header": list(header) if header else None, "outcome": outcome, "event": event}
-    draft = Draft(source, {"file": _path_from(path, relative_to)})
-    draft.keys |= {key: value for key, value in given.items() if value not in (None, [], ())}
+    draft = Draft(source, {"file": _path_from(path, relative_to), **given})
     endpoint = Endpoint.read(draft.variables())
     is_event, non_events = (
         endpoint.status == EVENT,
@@ -58,7 +65,9 @@ def draft_suite(
     if 0 < len(deaths) < len(non_events):
         draft.set("competing", deaths, "rules the event out")
 
-    survey = survey_columns(CellReader(source.frame), outcome, non_events)
+    variables = draft.variables()
+    draft.source = replace(source, frame=source.frame.set_axis(variables.reader.frame.columns, axis=1))
+    survey = survey_columns(variables.reader, outcome, non_events)
     if survey.missing:
         draft.set("missing", {name: codes for name, (codes, _) in survey.missing.items()})
     if not source.settings:

@@ -9,6 +9,12 @@ import typer
 from riskbench.cli.output import Assignments, complain, parse_assignments, writing
 from riskbench.errors import InputError, plain
 
+_OPTIONS = {
+    "sheet": "--sheet NAME",
+    "header": "--header A,B,C",
+    "missing": "--set missing.COLUMN=CODE or --set recode.COLUMN.OLD=NEW",
+}
+
 
 def init(
     file: Annotated[Path, typer.Argument(help="A table with a row for each patient.")],
@@ -27,29 +33,39 @@ def init(
     header: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="Names, for a file without them.")
     ] = None,
+    assignments: Assignments = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
 ) -> None:
     """Draft a commented suite for your table.
+
+    --set says how to read it: encoding, separator, decimal, date_order, missing or recode.
 
     \b
     Example:
       riskbench init clinic.xlsx --outcome status --event dead --out study.toml
     """
-    from riskbench.benchmarks.draft import draft_suite
+    from riskbench.benchmarks.draft import READING_KEYS, draft_suite
 
     if out is not None and out.exists():
         raise InputError(f"{out} exists already, and may hold your edits. Remove it, or choose another name.")
-    draft = draft_suite(
-        file,
-        outcome,
-        event or None,
-        time=time,
-        time_unit=time_unit,
-        horizon=horizon,
-        sheet=sheet,
-        header=[name.strip() for name in header.split(",")] if header else None,
-        relative_to=Path.cwd() if out is None else out.resolve().parent,
-    )
+    try:
+        draft = draft_suite(
+            file,
+            outcome,
+            event or None,
+            time=time,
+            time_unit=time_unit,
+            horizon=horizon,
+            sheet=sheet,
+            header=[name.strip() for name in header.split(",")] if header else None,
+            reading=parse_assignments(assignments),
+            relative_to=Path.cwd() if out is None else out.resolve().parent,
+        )
+    except InputError as error:
+        # There is no suite yet to put the key in.
+        for key in (key for key in READING_KEYS if f"`{key}`" in str(error)):
+            raise InputError(f"{error} Here, that is {_OPTIONS.get(key, f'--set {key}=VALUE')}.") from None
+        raise
     if out is None:
         print(draft, end="")
         return

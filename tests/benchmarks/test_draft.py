@@ -106,6 +106,53 @@ def test_follow_up_from_dates(clinic, draft):
     assert len(audited_cohort(text)) == ROWS - 1
 
 
+@pytest.fixture
+def dated(clinic):
+    months = clinic.pop("followup_months").round().astype(int) + 1
+    start = pd.Series(pd.period_range("1990-01", periods=ROWS, freq="M"))
+    return lambda spelt: clinic.assign(
+        diagnosis_date=spelt(start.dt.start_time), last_contact_date=spelt((start + months).dt.start_time)
+    )
+
+
+@pytest.mark.parametrize(
+    ("spelt", "reading"),
+    [
+        (lambda dates: (dates - pd.Timestamp("1899-12-30")).dt.days, {}),
+        (lambda dates: dates.dt.strftime("%Y%m%d"), {}),
+        (lambda dates: dates.dt.strftime("%m/%Y"), {}),
+        (lambda dates: dates.dt.strftime("%d/%m/%Y"), {"date_order": "dmy"}),
+    ],
+)
+def test_follow_up_however_its_dates_are_spelt(dated, draft, spelt, reading):
+    plain = audited_cohort(draft(dated(lambda dates: dates))[0])
+    cohort = audited_cohort(draft(dated(spelt), reading=reading)[0])
+    assert cohort.predictors == plain.predictors
+    np.testing.assert_allclose(cohort.outcome.time, plain.outcome.time)
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda dates: dates.dt.strftime("%d/%m/%Y"),
+        lambda dates: dates.dt.strftime("%Y年%m月"),
+        lambda dates: (dates - pd.Timestamp("1960-01-01")).dt.days,
+    ],
+)
+def test_dates_of_follow_up_that_cannot_be_read_are_refused(dated, draft, spelt):
+    with pytest.raises(InputError, match=r"'last_contact_date'.*data row 1"):
+        draft(dated(spelt))
+
+
+def test_what_the_draft_is_told_about_reading_stays_in_it(clinic, draft):
+    clinic["followup_months"] = ["<1", *clinic["followup_months"][1:]]
+    clinic.loc[0, "size"] = 0
+    reading = {"recode": {"followup_months": {"<1": 0.5}}, "missing": {"Size": 0}}
+    text, dataset = draft(clinic, reading=reading)
+    assert dataset["missing"] == {"Size": [0, 999]}
+    assert audited_cohort(text).outcome.time[0] == 0.5
+
+
 def test_stray_words(clinic, draft):
     clinic["age"] = ["unknown", "NA", *clinic["age"][2:]]
     clinic["size"] = ["<5", *clinic["size"][1:]]

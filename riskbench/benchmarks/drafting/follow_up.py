@@ -47,8 +47,9 @@ def add_follow_up(
             return
         draft.set("time", chosen, "to the event or to last contact; the censored are weighted, not dropped")
         draft.set("time_unit", unit, comment)
-    elif dates := guesses.guess_dates(columns, is_event):
-        draft.set("time", dates, "of several end dates, the first one filled counts")
+    elif dates := guesses.guess_dates(survey.dates, columns, is_event):
+        several = isinstance(dates["end"], list)
+        draft.set("time", dates, "the first end date that is filled counts" if several else "")
         draft.set("time_unit", unit or "years")
     elif horizon or unit:
         raise InputError(

@@ -58,11 +58,13 @@ def time_candidates(columns: Columns, outcome: str, pattern: str = headers.FOLLO
     return sorted(found, key=lambda name: -SequenceMatcher(None, name.lower(), outcome.lower()).ratio())
 
 
-def guess_dates(columns: Columns, event: Bools) -> dict[str, Any] | None:
-    dates = [name for name, column in columns.items() if pd.api.types.is_datetime64_any_dtype(column)]
+def guess_dates(dates: list[str], columns: Columns, event: Bools) -> dict[str, Any] | None:
+    """Dates that can't be read count too: they are refused, lest the censored silently become controls."""
     contacts = [name for name in dates if looks_like(name, headers.CONTACT_DATE)]
     of_event = [
-        name for name in dates if name not in contacts and (columns[name].notna() == event).mean() > 0.98
+        name
+        for name in dates
+        if name in columns and name not in contacts and (columns[name].notna() == event).mean() > 0.98
     ]
     deaths = [name for name in dates if looks_like(name, headers.DEATH)]
     ends = list(dict.fromkeys([*of_event[:1], *deaths[:1], *contacts[:1]]))

@@ -3,14 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
-
 from riskbench.datasets.build import build_cohort
 from riskbench.datasets.cohort import Cohort
 from riskbench.datasets.source import Source
 from riskbench.datasets.spec import DatasetSpec
 from riskbench.datasets.variables import Variables
-from riskbench.errors import InputError
 
 
 @dataclass
@@ -27,11 +24,7 @@ class Draft:
         self.keys[key], self.comments[key] = value, comment
 
     def spec(self, **more: Any) -> DatasetSpec:
-        try:
-            return DatasetSpec(**self.keys | more)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"`{problem['loc'][0]}` is {problem['input']!r}. {problem['msg']}.") from None
+        return DatasetSpec.checked(self.keys | more)
 
     def variables(self, **more: Any) -> Variables:
         variables = Variables(self.spec(**more).over(self.source.settings), self.source)

@@ -32,12 +32,13 @@ class Survey:
 
 
 def survey_columns(reader: CellReader, outcome: str, non_events: list[str]) -> Survey:
-    survey = Survey()
+    survey = Survey(missing={name: (list(codes), "as you said") for name, codes in reader.missing.items()})
     unknown = [label for label in non_events if re.fullmatch(_UNKNOWN, label_key(label))]
     if 0 < len(unknown) < len(non_events):
-        survey.missing[outcome] = _with_defaults(unknown, reader.frame[outcome]), "these rows are excluded"
+        words = [*reader.missing.get(outcome, ()), *_with_defaults(unknown, reader.frame[outcome])]
+        survey.missing[outcome] = words, "these rows are excluded"
     for name in reader.frame.columns.drop(outcome):
-        codes: list[str | float] = []
+        codes: list[str | float] = list(reader.missing.get(name, ()))
         reasons = []
         try:
             try:
@@ -56,7 +57,7 @@ def survey_columns(reader: CellReader, outcome: str, non_events: list[str]) -> S
             survey.unreadable[name] = str(error)
             survey.dates += [name] if reader.holds_dates(name) else []
             continue
-        if pd.api.types.is_datetime64_any_dtype(column):
+        if headers.is_date(name, column):
             survey.dates.append(name)
         elif column.dtype == float and not headers.looks_like(name, headers.IDENTIFIER):
             certain, doubtful = _numeric_codes(column.dropna().to_numpy())
@@ -66,7 +67,7 @@ def survey_columns(reader: CellReader, outcome: str, non_events: list[str]) -> S
             if doubtful:
                 survey.spikes[name] = next(iter(doubtful.items()))
         survey.columns[name] = column
-        if codes:
+        if reasons:
             survey.missing[name] = codes, "; ".join(reasons)
     return survey
 
