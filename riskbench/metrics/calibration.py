@@ -18,6 +18,7 @@ def observed_over_expected(sample: Sample) -> Estimate:
     """The variance is that of the observed risk: the predictions are what is being judged."""
     risk, variance = sample.observed.incidence
     expected = sample.observed.mean_of_all(sample.risk)
+    variance = np.where(risk < 1 - 1e-9, variance, np.nan)  # if all are cases, it is 0 but not certain
     return Estimate(risk / expected, sample.observed, given_variance=variance / expected**2)
 
 

@@ -43,7 +43,7 @@ def concordance(sample: Sample, uno: bool) -> Estimate:
             excess += other * (total * (1 - value[:, None]) - lower)
         return excess / np.where(observed.events > 1, all_pairs, np.nan)[:, None]
 
-    return Estimate(value, observed.with_fixed_censoring, derivative)
+    return Estimate(value, observed.with_fixed_censoring, derivative, size=observed.rarer_class)
 
 
 @kernel()

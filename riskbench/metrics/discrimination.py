@@ -21,7 +21,7 @@ def area_under_roc(sample: Sample) -> Estimate:
         sides = [observed.mean(placement, side, unbiased=True) for side in (observed.case, ~observed.case)]
         return sides[0].derivative() + sides[1].derivative()
 
-    return Estimate(value, observed, derivative)
+    return Estimate(value, observed, derivative, size=observed.rarer_class)
 
 
 def average_precision(sample: Sample) -> Estimate:

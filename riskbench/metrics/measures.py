@@ -23,6 +23,7 @@ from riskbench.metrics.pooling import rubin
 from riskbench.metrics.sample import Sample
 
 _UNIT, _POSITIVE = (0.0, 1.0), (0.0, math.inf)
+_NONE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,10 @@ class Measure:
     """From a `Sample`; for a contrast, from the model's and the reference's."""
     limits: tuple[float, float] = (-math.inf, math.inf)
     scale: str = "plain"
-    """Of the interval: `plain`, `log` or `wilson`; `none` for a test statistic."""
+    """Of the interval: `plain`, `log` or `wilson`; `none` for a test statistic.
+
+    Two are plain until a few patients show no variance: `rank` is then Wilson's, and `difference` has none.
+    """
     by_chance: Callable[[Sample], Floats] | None = None
     """Its value without information, for those that are averaged over splits. The rest need many events."""
     higher_is_better: bool = True
@@ -46,7 +50,7 @@ class Measure:
         def difference(new: Sample, old: Sample) -> Estimate:
             return self.estimate(new) - self.estimate(old)
 
-        return Measure(self.name, difference, needs=self.needs)
+        return Measure(self.name, difference, scale="difference", needs=self.needs)
 
     def values(self, *samples: Sample) -> Floats:
         return np.where(samples[0].observed.followed, self.estimate(*samples).value, np.nan)
@@ -72,11 +76,13 @@ class Measure:
             result = t_interval(
                 value, variance * inflation, df, found[0].std(ddof=1) if count > 1 else np.nan
             )
+        spread = value * (1 - value)
         if self.scale == "log":
             result = on_log_scale(result)
-        elif self.scale == "wilson":
-            spread = value * (1 - value)
-            size = spread / result.se**2 if min(spread, result.se) > 1e-12 else size / inflation
+        elif self.scale == "difference" and result.se < _NONE < abs(value):
+            result = Result(value, sd=result.sd)
+        elif self.scale == "wilson" or (self.scale == "rank" and spread < _NONE):
+            size = spread / result.se**2 if min(spread, result.se) > _NONE else size / inflation
             lower, upper = wilson(value, size, critical_value(result.df))
             result = replace(result, lower=float(lower), upper=float(upper))
         if count < moments.shape[1]:
@@ -98,7 +104,7 @@ def _concordance(sample: Sample, uno: bool) -> Estimate:
 
 def _ranking(name: str, estimate: Callable[[Sample], Estimate]) -> Measure:
     return Measure(
-        name, estimate, _UNIT, by_chance=lambda sample: np.full(len(sample.risk), 0.5), paired=True
+        name, estimate, _UNIT, "rank", by_chance=lambda sample: np.full(len(sample.risk), 0.5), paired=True
     )
 
 

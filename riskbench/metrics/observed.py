@@ -104,6 +104,11 @@ class Observed:
     def events(self) -> Ints:
         return np.count_nonzero(self.present & self.case, axis=-1)
 
+    @property
+    def rarer_class(self) -> Floats:
+        """The number of cases, or of the others if they are fewer: the independent pairs behind an AUC."""
+        return np.minimum(self.events, self.count - self.events).astype(float)
+
     @cached_property
     def size(self) -> Floats:
         return self.sampling.sum(-1)

@@ -249,3 +249,13 @@ def test_bad_input_is_named(call, message):
 def test_importing_the_outcome_loads_nothing_heavy():
     script = "import sys, riskbench.metrics.outcome; sys.exit(bool({'scipy', 'numba'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_few_patients_without_variance_prove_nothing():
+    outcome, risk = np.array([0, 0, 0, 1, 1]), np.array([0.1, 0.2, 0.3, 0.4, 0.5])
+    perfect = metrics.measure("auc", outcome, risk)
+    assert [perfect.lower, perfect.upper] == pytest.approx([2 / (2 + 1.959964**2), 1])
+    reversal = metrics.compare("auc", outcome, risk, 1 - risk)
+    assert reversal.value == 1 and np.isnan([reversal.p, reversal.lower]).all()
+    everyone = metrics.measure("oe_ratio", np.ones(5), risk)
+    assert everyone.value == pytest.approx(1 / 0.3) and np.isnan(everyone.lower)

@@ -12,6 +12,8 @@ from riskbench.results.report.dataset import Dataset
 from riskbench.results.report.wording import SIGNIFICANT, count, listed, measured, number, p_is
 
 _UNCONVERGED = 1.05
+_FEWEST_EVENTS = 10
+"""And non-events, in a level: with fewer, its variance is too often far too small."""
 _TRIFLING_RATIO, _TRIFLING_SLOPE = 0.05, 0.1
 
 
@@ -111,7 +113,13 @@ def _is_off(found: Any, trifle: float) -> bool:
 def _uneven(data: Dataset, model: ModelKey, column: str, levels: dict[str, str]) -> Iterator[str]:
     """Cochran's test across a column's levels, so that a dozen subgroups don't raise a false alarm."""
     found = {level: data.measure(model, "oe_ratio", name) for level, name in levels.items()}
-    usable = {level: row for level, row in found.items() if row and 0 < row.lower < row.upper < np.inf}
+    usable = {
+        level: row
+        for level, row in found.items()
+        if row
+        and 0 < row.lower < row.upper < np.inf
+        and min(row.events, row.n - row.events) >= _FEWEST_EVENTS
+    }
     if len(usable) < 2:
         return
     ratio, lower, upper = np.log(numbers(list(usable.values()), "value", "lower", "upper"))

@@ -34,7 +34,8 @@ def leaderboard(data: Dataset) -> list[Block | None]:
             data.ranked
             and f"On the {count(data.board[data.ranked[0]].n, 'patient')} whom every model scored.",
             "AUC is the chance that a patient with the event gets a higher risk than one without.",
-            any(known(row.auc_sd) for row in data.board.values()) and "SD is its spread over splits.",
+            any(known(row.auc_sd) for row in data.board.values())
+            and f"SD is its spread over {'splits' if data.has_many_splits else 'imputations'}.",
             data.contenders != data.ranked
             and "Recalibrated rows learned from this cohort’s outcomes, by cross-fitting, and so are no "
             "external validation. Their p-values are adjusted apart.",

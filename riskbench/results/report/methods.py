@@ -42,7 +42,7 @@ def methods(study: Study, datasets: list[Dataset]) -> list[Block | None]:
 
 
 def cohort(data: Dataset) -> str:
-    simulated = " simulated" if data.truth else ""
+    simulated = " simulated" if data.truth or data.about.get("source", "").startswith("simulator ") else ""
     sites = len(data.about.get("sites", ()))
     return (
         f"The{simulated} cohort {data.name} had {count(len(data.outcome), 'patient')}"
@@ -167,9 +167,9 @@ def comparisons(datasets: list[Dataset]) -> str:
     references = dict.fromkeys(key.label for data in compared for key in data.references)
     return sentences(
         compared
-        and f"Models were compared with the reference ({listed(references, joiner='or')}) by two-sided paired "
-        "tests on the patients whom both scored. P-values were adjusted by Holm’s method within each dataset "
-        "and measure, and a difference is called detectable below 0.05.",
+        and f"Models were compared with the reference ({listed(references, joiner='or')}) by two-sided "
+        "paired tests on the patients whom both scored. P-values were adjusted by Holm’s method within each "
+        "dataset and measure, and a difference is called detectable below 0.05.",
         any(data.subgroups for data in compared)
         and "Comparisons within subgroups and sites were adjusted as a family of their own.",
         any(data.rows("sites") for data in datasets) and "Sites were pooled by random-effects meta-analysis.",

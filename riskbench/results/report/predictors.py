@@ -81,7 +81,7 @@ def _top_five(rankings: dict[ModelKey, dict[str, list[Any]]]) -> Table | None:
 
 
 def _coefficients(data: Dataset) -> Table | None:
-    fitted = [key for key in data.ranked if data.rows("coefficients", key)]
+    fitted = [key for key in data.ranked if data.rows("coefficients", key) and not data.is_score(key)]
     models = ([key for key in fitted if key.rebalance == "none"] or fitted)[:_MOST_REGRESSIONS]
     values = [{row.term: row.value for row in data.rows("coefficients", key)} for key in models]
     named = dict.fromkeys(term for found in values for term in found)

@@ -55,8 +55,11 @@ def resolve_references(models: list[StoredModel], named: list[str]) -> list[Stor
             by_label[model.estimator] = model
     if chosen := [by_label[label] for label in dict.fromkeys(named) if label in by_label]:
         return chosen
-    candidates = [model for label, model in by_label.items() if label != TRUTH]
+    candidates = [
+        model for label, model in by_label.items() if label != TRUTH and not model.recipe.get("recalibrates")
+    ]
     scores = [model for model in candidates if model.recipe.get("fixed")]
+    scores = scores or [model for model in candidates if model.recipe.get("score")]  # if recalibrated
     return scores or [model for model in candidates if model.estimator == "logistic"] or candidates[:1]
 
 

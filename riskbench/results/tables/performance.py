@@ -20,6 +20,7 @@ from riskbench.results.tables.rows import Rows
 _IN_SUBGROUPS = ("auc", "brier", "oe_ratio", "calibration_intercept", "calibration_slope", "harrell_c")
 _COMPARED = ("auc", "average_precision", "brier", "log_loss", "accuracy", "harrell_c", "uno_c")
 _COMPARED_IN_SUBGROUPS = ("auc", "brier")
+_ROUNDING = 1e-9
 _BY_SPLIT = ("auc", "brier", "log_loss", "accuracy")
 
 _Transform = Callable[[Floats], Floats]
@@ -111,11 +112,14 @@ def add_comparisons(rows: Rows, plan: Plan, whole: Assessment, reference: Assess
     unshared = int((scored.covered ^ other.covered).sum()) if scored.complete and other.complete else 0
     remark = f"{unshared} rows that only one of the two scores are left out" if unshared else ""
 
+    # Equal fits by two routes differ in their last digits, and so steadily that a test would find it.
+    sides = (reference if scored.equals(other) else whole, reference)
+
     def add(label: str, chosen: Bools, measures: list[Measure], contrasts: list[Measure]) -> None:
         view = scored.view(chosen)
         own, others = (
             side if side.view is view and not label else Assessment(side.scored, view, label)
-            for side in (whole, reference)
+            for side in sides
         )
         start = (*scored.key, scored.design.scheme, label, other.model.estimator)
         for name, found in own.compare(others, measures, contrasts).items():
@@ -173,8 +177,9 @@ def pool_sites(metric: str, sites: list[Result]) -> tuple[Any, ...]:
     """A row of the table `sites`, from its column `sites` on."""
     forward, slope, back = _SITE_SCALES[metric]
     values, errors = np.array([(site.value, site.se) for site in sites]).T
+    varies = errors > _ROUNDING  # or a tiny site would outweigh all the others
     values, errors = forward(values), errors * slope(values)
-    usable = np.isfinite(values) & np.isfinite(errors) & (errors > 0)
+    usable = varies & np.isfinite(values) & np.isfinite(errors)
     count = int(usable.sum())
     if count < 2:
         return count, *[np.nan] * 7, not_estimable("it needs two sites with enough events").note

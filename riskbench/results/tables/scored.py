@@ -65,6 +65,13 @@ class Scored:
     def view(self, chosen: Bools | None = None) -> View:
         return self.design.view(self.covered if chosen is None else self.covered & chosen, self.finished)
 
+    def equals(self, other: "Scored") -> bool:
+        """Whether the two give the same risks, but for rounding."""
+        if not (self.complete and other.complete and self.risks.shape == other.risks.shape):
+            return False
+        parts = (slice(100), slice(None))  # the first few nearly always settle it
+        return all(np.allclose(self.risks[:, part], other.risks[:, part], 1e-6, 0) for part in parts)
+
     @property
     def failure(self) -> str:
         """Empty for a complete model."""

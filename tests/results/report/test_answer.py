@@ -90,6 +90,15 @@ def test_drift_is_found_only_where_it_was_put(report, drift):
     assert ("where period is late, to" in answer and "where it is early" in answer) == bool(drift)
 
 
+def test_a_site_where_all_died_raises_no_alarm_and_has_no_say(report):
+    died = np.flatnonzero(make_cohort().outcome.case)[:3]
+    site = pd.Categorical(np.where(np.isin(np.arange(400), died), "tiny", np.arange(400) % 3))
+    cohort = make_cohort(site=site)
+    page = report(validation(cohort, cohort.true_risk))
+    assert "miscalibrated" not in page.answer
+    assert page.tables.sites.query("estimator == 'score'").sites.eq(3).all()
+
+
 def test_patients_without_a_risk_are_counted(report):
     cohort = make_cohort()
     risk = np.where(np.arange(400) < 30, np.nan, cohort.true_risk)

@@ -346,3 +346,21 @@ def test_the_size_of_a_batch_changes_no_measure(scheme, monkeypatch):
     pieces = build_tables(study)
     for name in ("summary", "comparisons", "folds"):
         pd.testing.assert_frame_equal(getattr(whole, name), getattr(pieces, name), atol=1e-6)
+
+
+def test_risks_that_differ_by_rounding_do_not_differ():
+    def models(cohort, splits):
+        risk = cohort.true_risk / 2
+        return [make_model("central", risk, splits), make_model("federated", risk * (1 + 1e-7), splits)]
+
+    found = build_tables(make_study(make_evaluation(make_cohort(), "external", models))).comparisons
+    assert set(found.estimator) == {"federated"} and found.difference.eq(0).all() and found.p.eq(1).all()
+
+
+def test_a_score_recalibrated_in_the_folds_is_still_the_reference():
+    def models(cohort, splits):
+        risk = cohort.true_risk
+        return [make_model("logistic", risk, splits), make_model("gail", risk, splits, score=True)]
+
+    tables = build_tables(make_study(make_evaluation(models=models, repeats=1)))
+    assert tables.references.estimator.tolist() == ["gail"]
