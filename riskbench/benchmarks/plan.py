@@ -167,25 +167,31 @@ def _design(
             f"The suite asks for {fits:,} fits or more; the limit is {MAX_SUITE_FITS:,}. Lower `repeats`."
         )
     design = draw_design(cohort, validation, plan.suite.seed)
-    fewest = fewest_of_a_class(cohort, design)
+    _require_cases(cohort, design, learners)
     for recipe in learners:
-        splits_again = (
-            recipe.rebalance != "none"
-            or recipe.tune
-            or recipe.calibrate in CALIBRATIONS
-            or (recipe.calibrate == "auto" and recipe.traits.overconfident)
-        )
-        if fewest < (needed := _FEWEST_TO_SPLIT_AGAIN if splits_again else 1):
-            remedy = ' Or set `rebalance` and `calibrate` to "none", without tuning.' if splits_again else ""
-            raise InputError(
-                f"One training set has only {fewest} cases or controls; {recipe.label} needs {needed}."
-                + remedy
-            )
         limit = recipe.traits.max_rows
         warning = f"{recipe.label} is slow past {limit or 0:,} rows, and {cohort.name} has {len(cohort):,}."
         if limit and len(cohort) > limit and warning not in plan.warnings:
             plan.warnings.append(warning)
     return design
+
+
+def _require_cases(cohort: Cohort, design: Design, learners: list[Recipe]) -> None:
+    fewest = fewest_of_a_class(cohort, design)
+    if learners and not fewest:
+        raise InputError("One training set has no case, or no control. Choose another `scheme`.")
+    if not (splitting := [recipe.label for recipe in learners if recipe.splits_again]):
+        return
+    remedy = 'Set `rebalance` and `calibrate` to "none", without tuning.'
+    if fewest < _FEWEST_TO_SPLIT_AGAIN:
+        raise InputError(
+            f"One training set has only {fewest} cases or controls; {splitting[0]} needs "
+            f"{_FEWEST_TO_SPLIT_AGAIN}. {remedy}"
+        )
+    if cohort.group is not None and fewest_of_a_class(cohort, design, cohort.group) < 2:
+        raise InputError(
+            f"One training set has all its cases or controls in one group; {splitting[0]} needs two. {remedy}"
+        )
 
 
 def _check_comparable(external: Cohort, development: Cohort, recipes: list[Recipe | ScoreRecipe]) -> None:

@@ -62,12 +62,15 @@ def draw_design(cohort: Cohort, validation: Validation, seed: int) -> Design:
     return Design(scheme, membership, [Split(repeat, fold) for repeat in repeats for fold in folds])
 
 
-def fewest_of_a_class(cohort: Cohort, design: Design) -> int:
-    """The least number of distinct cases, or of controls, that any fit is trained on."""
+def fewest_of_a_class(cohort: Cohort, design: Design, group: Ints | None = None) -> int:
+    """The least number of distinct cases, or of controls, that any fit is trained on. Each `group` is one."""
     strata = strata_of(cohort.outcome)
     fewest = []
     for stratum in (CASE, CONTROL):
-        members = design.membership[:, strata == stratum]
+        rows = np.flatnonzero(strata == stratum)
+        if group is not None:
+            rows = rows[np.unique(group[rows], return_index=True)[1]]
+        members = design.membership[:, rows]
         if design.scheme == "bootstrap":
             fewest.append((members > 0).sum(axis=1).min())
         else:

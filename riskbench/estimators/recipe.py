@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sklearn.base import clone
 
+from riskbench.estimators.calibration import CALIBRATIONS
 from riskbench.estimators.published import Published
 from riskbench.estimators.traits import Traits, traits_of
 
@@ -54,6 +55,12 @@ class Recipe:
     @property
     def can_rebalance(self) -> bool:
         return not (self.traits.balances or "time" in self.asks_for)
+
+    @property
+    def splits_again(self) -> bool:
+        """Whether fitting it may take inner folds."""
+        is_flattened = self.calibrate == "auto" and self.traits.overconfident
+        return self.rebalance != "none" or bool(self.tune) or self.calibrate in CALIBRATIONS or is_flattened
 
     def learner(self, seed: int) -> Any:
         """A fresh, unfitted learner. Every `random_state` that the user left open is set to `seed`."""

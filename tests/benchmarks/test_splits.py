@@ -77,6 +77,16 @@ def test_too_many_folds_are_refused_with_a_number_that_works():
         design_for(families(120, 20), {"group": "family"}, folds=10)
 
 
+def test_training_sets_that_cannot_be_split_again_are_refused():
+    few = clinic(100).assign(dead=np.arange(100) < 5)
+    assert design_for(few).splits
+    with pytest.raises(InputError, match="only 3 cases or controls; logistic needs 4"):
+        design_for(few, rebalance="smote")
+    clustered = clinic(100).assign(dead=np.arange(100) < 20, family=np.arange(100) // 10)
+    with pytest.raises(InputError, match="in one group; logistic needs two"):
+        design_for(clustered, {"group": "family"}, folds=2, rebalance="smote")
+
+
 def test_leaving_sites_out_needs_sites_that_hold_whole_groups():
     frame = families().assign(hospital=np.arange(300) // 100)
     design = design_for(frame, {"group": "family", "site": "hospital"}, scheme="leave-site-out")
