@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import riskbench
-from tests.cohorts import clinic, cross_validated, suite_for
+from tests.cohorts import clinic, cross_validated, fit_here, suite_for
 
 LEARNERS = "logistic linear lda qda knn svm xgboost rf adaboost bagged_enet mcmc_glmm bayes_net cox".split()  # noqa: SIM905
 REBALANCERS = ["smote", "borderline", "adasyn", "oversample", "undersample", "tomek", "enn", "race"]
@@ -27,6 +27,16 @@ def test_every_learner_finds_the_published_signal():
     measures = cross_validated(simulated("bcrat/signal", folds=5))
     assert measures.auc.min() > 0.9
     assert measures.auc["logistic"].to_list() == pytest.approx([0.988, 0.988], abs=0.005)
+
+
+def test_logistic_regression_has_the_published_accuracy():
+    dataset, cells = fit_here(simulated("bcrat/signal", folds=10) | {"estimators": {"logistic": {}}})
+    case, design = dataset.cohort.outcome.case, dataset.design
+    for by_split in cells.values():
+        right = [
+            (by_split[each].risks["d"][0] > 0.5) == case[design.held_out_rows(each)] for each in design.splits
+        ]
+        assert np.concatenate(right).mean() == pytest.approx(0.94, abs=0.015)
 
 
 def test_no_learner_finds_signal_in_null_data():

@@ -128,3 +128,11 @@ def test_a_spline_is_linear_beyond_its_outer_knots():
     for ages, is_linear in (([90, 100, 110], True), ([10, 20, 30], True), ([50, 60, 70], False)):
         bend = np.diff(encoder.matrix(Table.from_frame(pd.DataFrame({"age": ages}))), 2, axis=0)
         assert np.allclose(bend, 0) == is_linear
+
+
+@pytest.mark.parametrize(("cases", "gap"), [(20, 100), (49, 0)])
+def test_adasyn_adds_nothing_to_classes_that_lie_apart_or_are_even(cases, gap):
+    y = (np.arange(100) < cases).astype(int)
+    table = Table.from_frame(pd.DataFrame({"x": np.random.default_rng(0).normal(gap * y)}))
+    after = rebalance(Sample(table, y, np.ones(100), np.arange(100)), "adasyn", seed=0, trace=True)
+    np.testing.assert_array_equal(after.table.values, table.values)
