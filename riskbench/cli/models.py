@@ -28,7 +28,8 @@ def score(
       riskbench score pedigree family.txt --set until_age=70
       riskbench score models/recurrence new_patients.csv
     """
-    from riskbench.results.scoring import csv_blocks, score_file
+    from riskbench.results.files import csv_blocks
+    from riskbench.results.scoring import score_file
 
     with redirect_stdout(sys.stderr):  # what a plugin prints must not land among the rows
         table, remarks = score_file(model, file, parse_assignments(assignments))

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+_ROWS_AT_ONCE = 100_000
 _NUMBER = r"[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 
 
@@ -57,3 +60,23 @@ def inert(table: pd.DataFrame) -> pd.DataFrame:
 def _quoted(text: pd.Series) -> pd.Series:
     formula = text.str.match(r"[=+\-@\t\r].") & ~text.str.fullmatch(_NUMBER)
     return text.mask(formula, "'" + text)
+
+
+def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
+    """UTF-8 CSV, quoted only where it must be. pandas takes several times as long."""
+    yield _lines([pd.Series([name], dtype=str) for name in inert(table.iloc[:0]).columns])
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        yield _lines([column for _, column in inert(table.iloc[start : start + _ROWS_AT_ONCE]).items()])
+
+
+def _lines(columns: list[pd.Series]) -> bytes:
+    cells = []
+    for column in columns:
+        text = pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
+        if not pd.api.types.is_numeric_dtype(column):
+            special = pc.match_substring_regex(text, '[",\r\n]')
+            if pc.any(special).as_py():
+                quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+                text = pc.if_else(special, quoted, text)
+        cells.append(text)
+    return "\n".join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""]).encode()

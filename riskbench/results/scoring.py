@@ -1,14 +1,11 @@
 """Risks for the rows of a file, from a clinical score or an exported model."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from riskbench.datasets.cohort import Patients
 from riskbench.datasets.labels import adopt_names
@@ -22,10 +19,7 @@ from riskbench.estimators.loading import load_estimator
 from riskbench.estimators.published import Published
 from riskbench.estimators.registry import ESTIMATORS
 from riskbench.estimators.score import Risks, is_score
-from riskbench.results.files import inert
 from riskbench.schema import Settings
-
-_ROWS_AT_ONCE = 100_000
 
 
 class Wiring(Settings):
@@ -140,23 +134,3 @@ def _input(reader: CellReader, name: str, options: dict[str, Any]) -> pd.Series:
         numbers = CellReader(cells, **options | without_words).column(name, "numeric")
         text = reader.identifiers(name)
         return numbers.astype(str).mask(text.isin(error.words), text)
-
-
-def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
-    """UTF-8 CSV, quoted only where it must be. pandas takes several times as long."""
-    yield _lines([pd.Series([name], dtype=str) for name in inert(table.iloc[:0]).columns])
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        yield _lines([column for _, column in inert(table.iloc[start : start + _ROWS_AT_ONCE]).items()])
-
-
-def _lines(columns: list[pd.Series]) -> bytes:
-    cells = []
-    for column in columns:
-        text = pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
-        if not pd.api.types.is_numeric_dtype(column):
-            special = pc.match_substring_regex(text, '[",\r\n]')
-            if pc.any(special).as_py():
-                quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-                text = pc.if_else(special, quoted, text)
-        cells.append(text)
-    return "\n".join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""]).encode()

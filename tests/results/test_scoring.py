@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from riskbench.cli import app
 from riskbench.errors import InputError
 from riskbench.estimators.clinical.predict import Predict
-from riskbench.results.scoring import csv_blocks
+from riskbench.results.files import csv_blocks
 from tests.pedigrees import DATA
 
 HEADER = "id,age,size_mm,grade,nodes,er,chemo,hormone"

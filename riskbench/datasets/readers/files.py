@@ -122,4 +122,4 @@ def _optional(package: str) -> ModuleType:
     try:
         return import_module(package)
     except ImportError:
-        raise InputError(f"this format needs {package}. Run: pip install 'riskbench[formats]'") from None
+        raise InputError(f"this format needs {package}. Run: pip install {package}") from None

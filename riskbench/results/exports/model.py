@@ -14,7 +14,7 @@ from riskbench.datasets.labels import adopt_names, label_key
 from riskbench.datasets.readers.cells import CellReader, Kind
 from riskbench.datasets.readers.layout import with_plain_names
 from riskbench.datasets.source import Source
-from riskbench.datasets.spec import DatasetSpec
+from riskbench.datasets.spec import CELL_KEYS, DatasetSpec
 from riskbench.datasets.table import Table
 from riskbench.datasets.variables import Variables
 from riskbench.errors import InputError, suggest
@@ -77,7 +77,7 @@ class Reading:
     def table(self, rows: pd.DataFrame, headers: Mapping[str, str]) -> Table:
         """`headers` gives the rows' own name for a column, where it has another."""
         cells, spec = self._cells(rows, headers), self.spec
-        reader = CellReader(cells, **spec.model_dump(include={"missing", "decimal", "date_order", "recode"}))
+        reader = CellReader(cells, **spec.model_dump(include={*CELL_KEYS, "recode"}))
         typed = pd.DataFrame({name: reader.column(name, kind) for name, kind in self.kinds.items()})
         codes = {name: reader.missing.get(name, []) for name in spec.derive or ()}
         later = spec.model_copy(update={"missing": {"*": [], **codes}, "recode": None})
