@@ -48,11 +48,13 @@ class Outcome:
     def _end(self) -> float | Floats:
         """How long a control must be followed.
 
-        Follow-up that ends on the horizon itself counts as censored, unless that is where follow-up
-        was closed: at each patient's own horizon, or at one that nobody is followed beyond.
+        Follow-up that ends on the horizon itself counts as censored, as in R's riskRegression, unless
+        that is where follow-up was closed: at each patient's own horizon, or at one that most do not
+        pass. The few who pass it would otherwise stand for all the controls.
         """
         assert self.time is not None and self.horizon is not None
-        if np.ndim(self.horizon) or not (self.time > self.horizon).any():
+        ending_on_it = (self.time == self.horizon) & (self.status == NO_EVENT)
+        if np.ndim(self.horizon) or ending_on_it.sum() >= (self.time > self.horizon).sum():
             return self.horizon
         return np.nextafter(float(self.horizon), np.inf)
 
