@@ -11,7 +11,9 @@ from riskbench.metrics.sample import Sample, log_odds, once
 
 _KNOT_LEVELS = np.array([0.05, 0.35, 0.65, 0.95])
 _GAP_LEVELS = {"e50": 0.5, "e90": 0.9, "emax": 1.0}
-_MOST_STEPS = 40
+_MOST_STEPS = 60
+_LOWEST_SCORE = -500.0
+"""Keeps the log of a fitted risk finite."""
 
 
 def observed_over_expected(sample: Sample) -> Estimate:
@@ -71,26 +73,40 @@ def _regress(observed: Observed, terms: Floats, offset: Floats | None = None) ->
     weight = observed.weight
     total = weight.sum(-1)
     prevalence = observed.case_weight.sum(-1) / total
-    usable = (prevalence > 0) & (prevalence < 1)
+    spread = prevalence * (1 - prevalence)
+    usable = spread > 0
     coefficients = np.zeros(terms.shape[:2])
     coefficients[:, 0] = log_odds(prevalence)
     if offset is not None:
         coefficients[:, 0] -= log_odds(observed.mean_of_all(expit(offset)))
     coefficients[~usable] = 0
     # Keeps the steps solvable when terms are collinear; it does not move the solution.
-    ridge = 1e-13 * np.maximum(total, 1e-100)[:, None, None] * np.eye(terms.shape[1])
+    ridge = (
+        1e-13
+        * np.maximum(total * np.where(usable, spread, 1), 1e-100)[:, None, None]
+        * np.eye(terms.shape[1])
+    )
+    step, least = np.zeros(coefficients.shape), np.full(len(total), np.inf)
     for _ in range(_MOST_STEPS):
         score = (coefficients[:, None] @ terms)[:, 0]
-        fitted = expit(score if offset is None else score + offset)
+        score = np.maximum(score if offset is None else score + offset, _LOWEST_SCORE)
+        fitted = expit(score)
+        # With a rare event and a strong score, a full step lands far beyond the solution.
+        loss = np.vecdot(observed.control_weight, score) - np.vecdot(weight, np.log(fitted))
+        if (overshot := loss > least + 1e-9 * total).any():
+            step[overshot] /= 2
+            coefficients[overshot] -= step[overshot]
+            continue
+        least = loss
         expected = weight * fitted
         residual = observed.case_weight - expected
         gradient = (terms @ residual[..., None])[..., 0]
         information = (terms * (expected * (1 - fitted))[:, None]) @ terms.transpose(0, 2, 1) + ridge
         step = np.linalg.solve(information, gradient[..., None])[..., 0] * usable[:, None]
-        if offset is not None:  # far from the solution, Newton's step overshoots
+        if offset is not None:  # where all risks are near 0 or 1, it would take too many halvings
             step = np.clip(step, -2, 2)
         coefficients += step
-        gain = np.vecdot(step, gradient) / (total * prevalence * (1 - prevalence))
+        gain = np.vecdot(step, gradient) / (total * spread)
         if not (gain > 1e-13).any():
             break
     covariance = np.linalg.inv(information)
@@ -98,7 +114,7 @@ def _regress(observed: Observed, terms: Floats, offset: Floats | None = None) ->
         by_term = residual * terms.transpose(1, 0, 2)
         scores = np.stack([observed.by_cluster(term) for term in observed.allow_for_censoring(by_term)], 1)
         covariance = covariance @ (scores @ scores.transpose(0, 2, 1)) @ covariance
-    settled = usable & (gain < 1e-6)
+    settled = usable & (gain < 1e-4)
     return _Regression(coefficients, covariance, settled, settled & (np.abs(step).max(-1) < 1e-4))
 
 

@@ -259,3 +259,14 @@ def test_a_few_patients_without_variance_prove_nothing():
     assert reversal.value == 1 and np.isnan([reversal.p, reversal.lower]).all()
     everyone = metrics.measure("oe_ratio", np.ones(5), risk)
     assert everyone.value == pytest.approx(1 / 0.3) and np.isnan(everyone.lower)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_strong_score_for_a_rare_event_has_a_slope_and_a_curve(seed):
+    rng = np.random.default_rng(seed)
+    score = -7 + 1.6 * rng.exponential(size=4000)
+    outcome = rng.random(4000) < expit(score)
+    risk = np.clip(expit(score), 1e-6, 1 - 1e-6)
+    fit = LogisticRegression(C=1e12, tol=1e-10).fit(logit(risk)[:, None], outcome)
+    assert metrics.measure("calibration_slope", outcome, risk).value == pytest.approx(fit.coef_[0, 0], 1e-5)
+    assert metrics.measure("ici", outcome, risk).value < 0.005
