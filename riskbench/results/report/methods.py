@@ -1,6 +1,7 @@
 """The methods, written from what ran: each sentence depends on the stored splits and recipes."""
 
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import Any
 
 from riskbench.estimators.registry import ESTIMATORS
@@ -52,30 +53,30 @@ def cohort(data: Dataset) -> str:
 
 
 def censoring(datasets: list[Dataset]) -> str:
-    def describe(data: Dataset) -> str:
-        return sentences(
+    def describe(data: Dataset) -> list[object]:
+        return [
             not data.outcome.known.all()
             and "Censoring before the horizon was allowed for by inverse probability of censoring weights.",
             data.about.get("follow_up") == "complete"
             and "Only patients with complete follow-up were analysed.",
             data.about.get("competing") and "A competing event counted as not having the event.",
             data.about.get("weighting") and f"Measures were {continued(data.about['weighting'])}.",
-        )
+        ]
 
     return _by_dataset(datasets, describe)
 
 
 def validation(datasets: list[Dataset]) -> str:
-    def describe(data: Dataset) -> str:
+    def describe(data: Dataset) -> list[object]:
         scheme = data.evaluation.scheme
-        return sentences(
+        return [
             f"Performance was estimated by {data.design}.",
             scheme in ("cv", "holdout")
             and "Splits were stratified by outcome, and the same for every model.",
             scheme in ("cv", "holdout", "bootstrap")
             and data.evaluation.cohort.group is not None
             and "Patients of one group were never parted between training and testing.",
-        )
+        ]
 
     return _by_dataset(datasets, describe)
 
@@ -92,27 +93,27 @@ def preparation(datasets: list[Dataset]) -> str:
 
 
 def missing_values(datasets: list[Dataset]) -> str:
-    def describe(data: Dataset) -> str:
+    def describe(data: Dataset) -> list[object]:
         rule = data.evaluation.validation.get("impute", "simple")
         if rule != "complete-case" and not data.about.get("missingness"):
-            return "No predictor had missing values." if "missingness" in data.about else ""
+            return ["missingness" in data.about and "No predictor had missing values."]
         if rule == "complete-case":
-            return f"{_IMPUTATION[rule]}."
+            return [f"{_IMPUTATION[rule]}."]
         imputations = max((data.recipe(key).get("imputations") or 0 for key in data.stored), default=0)
         if imputations > 1:
-            return sentences(
+            return [
                 f"{_IMPUTATION['multiple'].format(imputations)}.",
                 "Measures were pooled over imputations by Rubin’s rules."
                 if data.evaluation.validation.get("scheme") == "fixed"
                 else "Each patient’s risks were averaged over imputations.",
-            )
-        return sentences(
+            ]
+        return [
             _learners([data])
             and rule != "multiple"
             and f"{_IMPUTATION[rule]}, except for learners that take them as they are.",
             any(data.is_score(key) and not data.is_column(key) for key in data.stored)
             and "Published scores applied their own rules for unknown inputs.",
-        )
+        ]
 
     return _by_dataset(datasets, describe)
 
@@ -184,23 +185,23 @@ def software(study: Study) -> str:
 
 
 def _intervals(datasets: list[Dataset]) -> str:
-    def describe(data: Dataset) -> str:
+    def describe(data: Dataset) -> list[object]:
         scheme, outcome = data.evaluation.scheme, data.outcome
         plain = outcome.known.all() and outcome.weight is None and data.evaluation.cohort.group is None
         variance = "DeLong’s variance" + ("" if plain else ", extended to censoring, weights or groups")
         if scheme in ("fixed", "external"):
-            return f"Intervals (95%) and tests of AUC use {variance}."
+            return [f"Intervals (95%) and tests of AUC use {variance}."]
         if not data.has_many_splits:
-            return (
+            return [
                 f"Intervals (95%) and tests of AUC use {variance}. For fitted models, every variance is "
                 "widened for the chance in the training set, as in Nadeau and Bengio’s corrected t."
-            )
-        return sentences(
+            ]
+        return [
             "Both AUC and the Brier score are means over splits, with 95% intervals and tests from a form "
             "of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error.",
             scheme == "bootstrap" and "These out-of-bag means are then corrected by the .632+ rule.",
             "Calibration, net benefit and subgroups use each repeat’s pooled held-out predictions.",
-        )
+        ]
 
     return _by_dataset(datasets, describe)
 
@@ -250,11 +251,17 @@ def _learners(datasets: Iterable[Dataset]) -> list[tuple[ModelKey, dict[str, Any
     return [(key, recipe) for key, recipe in recipes if not recipe.get("recalibrates")]
 
 
-def _by_dataset(datasets: list[Dataset], describe: Callable[[Dataset], str]) -> str:
-    """Says each thing once, and names the datasets unless it holds for all."""
+def _by_dataset(datasets: list[Dataset], describe: Callable[[Dataset], list[object]]) -> str:
+    """Says each of the sentences once, and names the datasets unless it holds for all."""
     names: dict[str, list[str]] = {}
-    for data in datasets:
-        names.setdefault(describe(data), []).append(data.name)
-    if len(names) == 1:
-        return next(iter(names))
-    return sentences(*(f"In {listed(which)}, {continued(text)}" for text, which in names.items() if text))
+    for texts in zip_longest(*map(describe, datasets)):
+        for data, text in zip(datasets, texts, strict=True):
+            if text and isinstance(text, str):
+                names.setdefault(text, []).append(data.name)
+    everywhere = before = [data.name for data in datasets]
+    said = []
+    for text, which in names.items():
+        scope = "all datasets" if which == everywhere else listed(which, len(which))
+        said.append(text if which == before else f"In {scope}, {continued(text)}")
+        before = which
+    return sentences(*said)

@@ -105,8 +105,10 @@ def _calibration_panels(data: Dataset) -> Figure | None:
     if not shown:
         return None
     # One wild model must not squeeze the others into a corner, so the scale suits the typical one.
-    reach = [np.nanmax(numbers(data.rows("deciles", keys[0]), "risk", "observed", "upper")) for keys in shown]
-    x = linear_scale([0, min(1, 1.1 * np.quantile(reach, 0.75))], "Predicted risk (%)", ticks=4, percent=True)
+    reach = [np.nanmax(numbers(data.rows("deciles", keys[0]), "risk", "observed")) for keys in shown]
+    x = linear_scale(
+        [0, min(1, 1.25 * np.quantile(reach, 0.75))], "Predicted risk (%)", ticks=4, percent=True
+    )
     y = replace(x, label="Observed risk (%)")
     panels = []
     legend: dict[bool, Style] = {}

@@ -35,7 +35,11 @@ def subgroups(data: Dataset) -> list[Block | None]:
 
 
 def sites(data: Dataset) -> list[Block | None]:
-    columns = {column: levels for column, levels in data.subgroups.items() if data.is_site(column)}
+    columns = {
+        column: levels
+        for column, levels in data.subgroups.items()
+        if data.is_site(column) and len(levels) > 1
+    }
     return [*_by_level(data, columns, "site"), _pooled(data)]
 
 

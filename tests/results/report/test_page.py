@@ -163,6 +163,13 @@ def test_the_methods_say_what_ran(report, scheme, design):
     assert ("Nadeau" in methods) == (scheme != "external")
 
 
+def test_the_methods_say_each_thing_once_and_of_the_right_datasets(report):
+    evaluations = [make_evaluation(make_cohort(name), repeats=count) for name, count in (("a", 1), ("b", 2))]
+    methods = report(make_study(*evaluations)).methods
+    assert "In b, performance was estimated by 5-fold cross-validation, repeated twice." in methods
+    assert methods.count("stratified") == 1 and "In all datasets, splits were stratified" in methods
+
+
 def test_the_checklist_leaves_open_what_only_the_author_knows(report):
     rows = report(make_study()).between("<h2>TRIPOD+AI", "</section>")
     assert "17 Ethical approval and consent author" in rows
