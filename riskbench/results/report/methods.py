@@ -198,9 +198,10 @@ def _intervals(datasets: list[Dataset]) -> str:
             ]
         return [
             "Both AUC and the Brier score are means over splits, with 95% intervals and tests from a form "
-            "of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error.",
-            scheme == "bootstrap" and "These out-of-bag means are then corrected by the .632+ rule.",
+            "of Nadeau and Bengio’s corrected t in which repeats do not shrink the standard error. "
             "Calibration, net benefit and subgroups use each repeat’s pooled held-out predictions.",
+            scheme == "bootstrap"
+            and "Out-of-bag means of AUC and the Brier score were corrected by the .632+ rule.",
         ]
 
     return _by_dataset(datasets, describe)
