@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from typing import Any
 
+from riskbench.datasets.build import UNKNOWN_SITE
 from riskbench.estimators.registry import ESTIMATORS
 from riskbench.results.lookup import ModelKey
 from riskbench.results.records import Study
@@ -44,7 +45,7 @@ def methods(study: Study, datasets: list[Dataset]) -> list[Block | None]:
 
 def cohort(data: Dataset) -> str:
     simulated = " simulated" if data.truth or data.about.get("source", "").startswith("simulator ") else ""
-    sites = len(data.about.get("sites", ()))
+    sites = sum(site != UNKNOWN_SITE for site in data.about.get("sites", ()))
     return (
         f"The{simulated} cohort {data.name} had {count(len(data.outcome), 'patient')}"
         f"{f' at {sites} sites' if sites > 1 else ''}, "
