@@ -113,7 +113,8 @@ def _regress(observed: Observed, terms: Floats, offset: Floats | None = None) ->
     if not observed.plain:
         by_term = residual * terms.transpose(1, 0, 2)
         scores = np.stack([observed.by_cluster(term) for term in observed.allow_for_censoring(by_term)], 1)
-        covariance = covariance @ (scores @ scores.transpose(0, 2, 1)) @ covariance
+        influence = covariance @ scores
+        covariance = influence @ influence.transpose(0, 2, 1)
     settled = usable & (gain < 1e-4)
     return _Regression(coefficients, covariance, settled, settled & (np.abs(step).max(-1) < 1e-4))
 

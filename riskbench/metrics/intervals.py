@@ -45,7 +45,8 @@ def two_sided_p(value: float, se: float, df: float) -> float:
 
 
 def t_interval(value: float, variance: float, df: float = math.inf, sd: float = math.nan) -> Result:
-    value, se = float(value), math.sqrt(variance)
+    """No interval where rounding has left a variance below zero, as it can with a handful of patients."""
+    value, se = float(value), math.sqrt(variance) if variance >= 0 else math.nan
     half = critical_value(df) * se
     return Result(value, value - half, value + half, se, float(df), two_sided_p(value, se, df), float(sd))
 
