@@ -9,12 +9,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from riskbench.benchmarks.plan import Plan, PlannedDataset
 from riskbench.datasets.cohort import Cohort
+from riskbench.results.report.wording import count
 from riskbench.results.terminal import printable
 
 
 def print_plan(console: Console, plan: Plan) -> None:
     for dataset in plan.datasets:
-        _print_cohort(console, dataset.cohort, f"{len(dataset.models)} models, {_scheme(dataset)}")
+        _print_cohort(console, dataset.cohort, f"{count(len(dataset.models), 'model')}, {_scheme(dataset)}")
         scores = {model.recipe.label: getattr(model.recipe, "published", None) for model in dataset.models}
         for label, published in scores.items():
             if published is not None:
@@ -46,8 +47,8 @@ def _scheme(dataset: PlannedDataset) -> str:
     validation = dataset.validation
     return {
         "cv": f"{validation.folds} folds × {validation.repeats}",
-        "holdout": f"{validation.repeats} holdout splits",
-        "bootstrap": f"{validation.repeats} bootstrap samples",
+        "holdout": count(validation.repeats, "holdout split"),
+        "bootstrap": count(validation.repeats, "bootstrap sample"),
         "leave-site-out": f"each of {len(dataset.design.splits)} sites left out",
         "fixed": "nothing fitted",
     }[validation.scheme]

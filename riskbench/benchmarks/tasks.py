@@ -113,4 +113,4 @@ def describe_failure(error: BaseException) -> str:
 
 def _first_line(message: object) -> str:
     """Later lines are where libraries print arrays, which may be patients' rows."""
-    return str(message).strip().partition("\n")[0][:500]
+    return str(message).strip().partition("\n")[0][:500].rstrip(":")
