@@ -1,5 +1,6 @@
 """The command line: parse, call the library, print. Late imports keep --help quick."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -57,6 +58,7 @@ def main() -> None:
     # A cluster's scheduler ends a job with SIGTERM, which deserves the same clean stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(50_000)  # importing the libraries makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is there any point in searching them on the way out
     try:
         app(prog_name="riskbench")
     except (InputError, RunError) as error:
