@@ -16,6 +16,7 @@ from perf.timing import cpu_seconds, print_table
 from tests.cohorts import fit_here, suite_for
 
 SETTINGS = yardstick.SETTINGS | {"rf": {"n_estimators": 50, "min_samples_leaf": 1}}
+REPEATS = 3
 SHAPES = {
     "1,200 rows": {"n_rows": 1_200},
     "5,000 rows": {"n_rows": 5_000},
@@ -35,10 +36,10 @@ def peers():
 
 def ratio(name, peer, shape):
     frame, dataset = cohort(**shape)
-    suite = suite_for(frame, {name: {"params": SETTINGS.get(name, {})}}, dataset, folds=10)
+    suite = suite_for(frame, {name: {"params": SETTINGS.get(name, {})}}, dataset, folds=10, repeats=REPEATS)
     # riskbench also fits on all rows; that is counted against it.
     ours = cpu_seconds(partial(fit_here, suite), repeats=2)
-    theirs = cpu_seconds(partial(yardstick.mean_auc, frame, peer, 1, jobs=1, smote=False), repeats=1)
+    theirs = cpu_seconds(partial(yardstick.mean_auc, frame, peer, REPEATS, jobs=1, smote=False), repeats=1)
     return f"{theirs / ours:.1f}×"
 
 

@@ -49,7 +49,7 @@ def publish(name: str, results: Results) -> None:
         table.to_csv(HERE / name / f"{title}.csv", index=False, lineterminator="\n")
         place = re.compile(rf"(?<=<!-- {name}/{title} -->\n).*?(?=<!-- end -->)", re.DOTALL)
         for page in (ROOT / "docs" / "studies").glob("*.md"):
-            before, *after = place.split(page.read_text(encoding="utf-8"))
+            before, *after = place.split(page.read_text(encoding="utf-8"), maxsplit=1)
             page.write_text(markdown(table).join([before, *after]), encoding="utf-8", newline="\n")
     print(f"{name}: updated")
 
