@@ -47,8 +47,8 @@ def _scheme(dataset: PlannedDataset) -> str:
     validation = dataset.validation
     return {
         "cv": f"{validation.folds} folds × {validation.repeats}",
-        "holdout": count(validation.repeats, "holdout split"),
-        "bootstrap": count(validation.repeats, "bootstrap sample"),
+        "holdout": count(len(dataset.design.splits), "holdout split"),
+        "bootstrap": count(len(dataset.design.splits), "bootstrap sample"),
         "leave-site-out": f"each of {len(dataset.design.splits)} sites left out",
         "fixed": "nothing fitted",
     }[validation.scheme]
