@@ -71,5 +71,5 @@ def test_a_faulty_study_is_refused_before_listening(run, hospitals, study, messa
 
 def test_missing_flower_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "flwr", None)
-    with pytest.raises(InputError, match=r"riskbench\[federated\]"):
+    with pytest.raises(InputError, match="its `federated` extra"):
         run("keys new north")
