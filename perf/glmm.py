@@ -40,9 +40,11 @@ def main() -> None:
         )
     print_table(["Default fit, 10 predictors", "CPU s", "R-hat", "Least ESS", "ESS per CPU s"], rows)
 
-    recorded = json.loads((REFERENCE / "family_large.json").read_text())["mcmcglmm"]["categorical"]
-    rate = recorded["thin_1"]["median_of_runs"]["min_ess_per_s"]
-    print(f"\nOn the first cohort, R's MCMCglmm was recorded at {rate:.0f} a second, in a separate run.")
+    recorded = json.loads((REFERENCE / "family_large.json").read_text())["mcmcglmm"]
+    logit, probit = (
+        recorded[link]["thin_1"]["median_of_runs"]["min_ess_per_s"] for link in ("categorical", "threshold")
+    )
+    print(f"R's MCMCglmm on the first cohort, in a separate run: {logit:.0f} (logit), {probit:.0f} (probit).")
 
 
 if __name__ == "__main__":

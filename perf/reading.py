@@ -52,8 +52,8 @@ def main(largest: int = 1_000_000) -> None:
         path = Path(folder) / "registry.csv"
         for rows in (largest // 10, largest):
             write_registry(path, rows)
-            ours = cpu_seconds(partial(read_and_audit, path), repeats=2)
-            theirs = cpu_seconds(partial(pd.read_csv, path), repeats=2)
+            ours = cpu_seconds(partial(read_and_audit, path))
+            theirs = cpu_seconds(partial(pd.read_csv, path))
             lines.append(
                 (f"{rows:,} × 30", f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}×", peak_memory())
             )

@@ -30,7 +30,7 @@ class Links:
         self._are_copies = self.is_duplicate.any() and not _repeat_by_chance(columns)
 
     def ids(self, rows: Ints) -> Objects | None:
-        return None if self._ids is None else self._ids.array[rows].to_numpy(object, na_value=None)
+        return None if self._ids is None else self._ids.to_numpy(object, na_value=None)[rows]
 
     def repeated_ids(self, rows: Ints) -> int:
         if self._patient is None:

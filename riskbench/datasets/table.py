@@ -105,16 +105,17 @@ class Table:
         return Table(values, tuple(conformed)), unseen
 
     def series(self, name: str) -> pd.Series:
-        position = self.position(name)
-        values, levels = self.values[:, position], self.columns[position].levels
-        if levels is None:
-            return pd.Series(values, name=name)
-        codes = np.nan_to_num(values, nan=-1).astype(int)
-        return pd.Series(pd.Categorical.from_codes(codes, list(levels)), name=name)
+        return pd.Series(self._cells(self.position(name)), name=name)
 
     def frame(self) -> pd.DataFrame:
         """Floats and pandas categories."""
-        return pd.DataFrame({name: self.series(name) for name in self.positions}, index=range(len(self)))
+        return pd.DataFrame({name: self._cells(at) for name, at in self.positions.items()}, range(len(self)))
+
+    def _cells(self, position: int) -> Floats | pd.Categorical:
+        values, levels = self.values[:, position], self.columns[position].levels
+        if levels is None:
+            return values
+        return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), list(levels))
 
 
 def category_codes(series: pd.Series) -> tuple[Floats, tuple[str, ...]]:
