@@ -60,10 +60,13 @@ class Catalog:
         with loading(f"The {self.noun} {name!r} ({paths[0]})"):
             return EntryPoint(name, paths[0], self.group).load()
 
-    def summary(self, name: str) -> str:
-        """One line on what `name` is, or on why it is broken."""
+    def summary(self, name: str, load: bool = False) -> str:
+        """One line on what `name` is, or on why it is broken. Loading a plugin can take seconds."""
         if name in self.built_in:
             return self.built_in[name][1]
+        if not load:
+            packages = (entry.dist for entry in self.installed() if entry.name == name)
+            return "From " + " and ".join(f"{each.name} {each.version}" for each in packages if each)
         try:
             return (self.load(name).__doc__ or "").strip().split("\n")[0]
         except InputError as error:

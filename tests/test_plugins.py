@@ -156,7 +156,9 @@ for label in ("decorated", "fresh", "imported", "local"):
 
 def test_a_broken_plugin_is_named_and_the_others_are_listed(project, monkeypatch):
     monkeypatch.syspath_prepend(project / "site")
-    listed = CliRunner().invoke(app, ["list"]).stdout
+    assert "From others 0.1" in CliRunner().invoke(app, ["list"]).stdout
+    assert "riskbench_fresh" not in sys.modules
+    listed = "".join(CliRunner().invoke(app, ["list", kind]).stdout for kind in ("estimators", "datasets"))
     assert "Broken. The estimator 'broken' (absent:Model)" in listed
     assert "Extremely randomised trees" in listed and "Our clinic's patients" in listed
     with pytest.raises(riskbench.InputError, match=r"'broken'.*No module named 'absent'"):

@@ -1,6 +1,8 @@
 """`init`, `simulate` and `list`."""
 
+from collections.abc import Callable, Collection
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -108,6 +110,8 @@ class Kind(StrEnum):
 def list_installed(kind: Annotated[Kind | None, typer.Argument(help="Default: all three.")] = None) -> None:
     """Show what is installed, plugins included.
 
+    Name a kind to have its plugins loaded: each is then described, or shown to be broken.
+
     \b
     Example:
       riskbench list estimators
@@ -117,11 +121,14 @@ def list_installed(kind: Annotated[Kind | None, typer.Argument(help="Default: al
     from riskbench.estimators.registry import ESTIMATORS
     from riskbench.simulate import SIMULATORS, VARIANTS
 
-    sections = [
+    estimator, cohort, simulator = (
+        partial(catalog.summary, load=kind is not None) for catalog in (ESTIMATORS, COHORTS, SIMULATORS)
+    )
+    sections: list[tuple[Kind, str, Collection[str], Callable[[str], str]]] = [
         (Kind.suites, "Suites", builtin.SUITES, builtin.summary),
-        (Kind.estimators, "Estimators", ESTIMATORS.names(), ESTIMATORS.summary),
-        (Kind.datasets, 'Cohorts, as builtin = "NAME"', COHORTS.names(), COHORTS.summary),
-        (Kind.datasets, 'Simulators, as simulate = "FAMILY/VARIANT"', SIMULATORS.names(), SIMULATORS.summary),
+        (Kind.estimators, "Estimators", ESTIMATORS.names(), estimator),
+        (Kind.datasets, 'Cohorts, as builtin = "NAME"', COHORTS.names(), cohort),
+        (Kind.datasets, 'Simulators, as simulate = "FAMILY/VARIANT"', SIMULATORS.names(), simulator),
         (Kind.datasets, "Variants of every simulator", VARIANTS, VARIANTS.__getitem__),
     ]
     blocks = [
