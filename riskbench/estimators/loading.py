@@ -40,12 +40,15 @@ def load_estimator(use: Any, folder: Path) -> Any:
 
 
 def _run_file(path: Path) -> ModuleType:
-    module = ModuleType(_LOCAL)
+    code, module = compile(path.read_bytes(), path, "exec"), ModuleType(_LOCAL)
     module.__file__ = str(path)
     with _importing_from(path.parent):
         sys.modules[_LOCAL] = module
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        for each in _modules_beside(path.parent).values():
+        try:
+            exec(code, vars(module))
+        finally:
+            del sys.modules[_LOCAL]
+        for each in (module, *_modules_beside(path.parent).values()):
             _refuse_late_imports(Path(each.__file__ or ""), path.parent)
     return module
 
@@ -74,7 +77,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 def _modules_beside(folder: Path) -> dict[str, ModuleType]:
     """Found through `folder` itself, not in an environment that lies below it."""
-    tops = {path.stem for path in folder.iterdir()} - {"riskbench"} | {_LOCAL}
+    tops = {path.stem for path in folder.iterdir()} - {"riskbench"}
     found = {}
     for name, module in list(sys.modules.items()):
         if (top := name.partition(".")[0]) in tops:

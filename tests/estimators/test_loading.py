@@ -8,7 +8,7 @@ import pytest
 
 import riskbench
 from riskbench.errors import InputError
-from riskbench.estimators.fingerprint import fingerprint
+from riskbench.estimators.fingerprint import fingerprint, is_imported
 from riskbench.estimators.loading import load_estimator
 
 
@@ -24,6 +24,12 @@ def test_two_folders_each_have_their_own_helper(tmp_path):
     both = [load(tmp_path / str(value), model=model, helper=f"VALUE = {value}") for value in (1, 2)]
     assert "helper" not in sys.modules
     assert [pickle.loads(cloudpickle.dumps(each))().fit() for each in both] == [1, 2]
+
+
+def test_a_mistyped_path_does_not_spoil_the_next_load(tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        load_estimator("absent/model.py:Model", tmp_path)
+    assert not is_imported(load(tmp_path, model="class Model: pass"))
 
 
 def test_a_package_beside_the_file_is_followed(tmp_path):
