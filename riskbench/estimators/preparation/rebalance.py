@@ -90,15 +90,15 @@ def _sampler(method: str, neighbours: int, seed: int) -> Any:
 
 def _synthesise(sampler: Any, X: Floats, y: Ints, trace: bool) -> tuple[Floats, Ints]:
     """The new rows, and for each a real row of its class: the nearest, if traced."""
-    from imblearn.over_sampling import ADASYN
     from sklearn.metrics import pairwise_distances_argmin
 
     minority = np.flatnonzero(y == np.bincount(y).argmin())
     try:
         made = sampler.fit_resample(X, y)[0][len(y) :] if len(minority) > 1 else X[:0]
-    except (ValueError, RuntimeError):
+    except (ValueError, RuntimeError) as error:
         # ADASYN raises where it finds nothing to add: the classes are even already, or lie apart.
-        if not isinstance(sampler, ADASYN):
+        # Only the wording tells that from a real failure, which must not pass for a rebalanced fit.
+        if "No samples will be generated" not in str(error) and "Not any neigbours" not in str(error):
             raise
         made = X[:0]
     if trace and len(made):
