@@ -24,7 +24,6 @@ MAX_COLUMNS = 1_000
 _LEAST_GROUPED_SHARE = 0.1
 _MAX_PREDICTIVE_DRAWS = 800
 _OWN_GROUP = "Fitted without random intercepts: a predictor seems to hold outcomes from the row's own group."
-_POSITIVE = [POSITIVE]
 
 
 def _space(trial: Any) -> dict[str, Any]:
@@ -41,10 +40,10 @@ class BayesianGLMM(Learner):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "prior_sd": _POSITIVE,
-        "intercept_prior_sd": _POSITIVE,
-        "variance_shape": _POSITIVE,
-        "variance_scale": _POSITIVE,
+        "prior_sd": [POSITIVE],
+        "intercept_prior_sd": [POSITIVE],
+        "variance_shape": [POSITIVE],
+        "variance_scale": [POSITIVE],
         "n_chains": [Interval(Integral, 1, 64, closed="both")],
         "n_draws": [Interval(Integral, 10, 100_000, closed="both")],
         "min_ess": [NOT_NEGATIVE],

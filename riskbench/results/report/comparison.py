@@ -31,8 +31,7 @@ def leaderboard(data: Dataset) -> list[Block | None]:
         ["Rank", "Model", "AUC (95% CI)", "SD", "Brier score", "Observed/expected", "Calibration slope"],
         [_standing(data, key, row) for key, row in data.board.items()],
         sentences(
-            data.ranked
-            and f"On the {count(data.board[data.ranked[0]].n, 'patient')} whom every model scored.",
+            data.ranked and data.on_leaderboard_patients,
             "AUC is the chance that a patient with the event gets a higher risk than one without.",
             any(known(row.auc_sd) for row in data.board.values())
             and f"SD is its spread over {'splits' if data.has_many_splits else 'imputations'}.",

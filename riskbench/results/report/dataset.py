@@ -114,13 +114,13 @@ class Dataset:
         return any(self.board[key].n < self.board[key].n_scored for key in self.ranked)
 
     @property
+    def on_leaderboard_patients(self) -> str:
+        return f"On the {count(self.board[self.ranked[0]].n, 'patient')} whom every model scored."
+
+    @property
     def on_patients(self) -> str:
         """A note for what sets models side by side."""
-        return (
-            f"On the {count(self.board[self.ranked[0]].n, 'patient')} whom every model scored."
-            if self.rows_differ
-            else ""
-        )
+        return self.on_leaderboard_patients if self.rows_differ else ""
 
     @property
     def on_own_patients(self) -> str:
